@@ -1,0 +1,125 @@
+// The plain values that calls take and return. Each mirrors the message of the same name in
+// engram/v1/resources.proto, whose comments are the reference for what the fields mean.
+
+#ifndef ENGRAM_TYPES_H_
+#define ENGRAM_TYPES_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engram/pattern.h"
+
+namespace engram {
+
+// The enumerators have the numbers that they have on the wire.
+enum class Model : uint8_t { kExact = 1, kHebb, kDelta, kWillshaw };
+enum class Coding : uint8_t { kBipolar = 1, kBinary };
+enum class Unknown : uint8_t { kWildcard = 1, kMissing };
+enum class Fate : uint8_t { kCreated = 1, kReplaced, kUnchanged, kSkipped };
+enum class Tie : uint8_t { kLow = 1, kHigh, kUnknown, kKeep };
+enum class Update : uint8_t { kAsync = 1, kSync };
+enum class Verdict : uint8_t { kSpurious = 1, kNoMatch, kAmbiguous, kMatch, kNearest };
+enum class Stop : uint8_t { kStable = 1, kCycle, kStepLimit };
+enum class Layer : uint8_t { kKey = 1, kValue };
+
+// The word for each, such as "no_match".
+std::string_view Name(Model model);
+std::string_view Name(Coding coding);
+std::string_view Name(Unknown unknown);
+std::string_view Name(Fate fate);
+std::string_view Name(Tie tie);
+std::string_view Name(Update update);
+std::string_view Name(Verdict verdict);
+std::string_view Name(Stop stop);
+std::string_view Name(Layer layer);
+
+struct MemorySpec {
+  std::string name;
+  Model model = Model::kExact;
+  uint32_t key_bits = 0;
+  uint32_t value_bits = 0;  // 0 makes the memory auto-associative
+  std::optional<uint32_t> radius;
+  std::optional<Coding> coding;    // hebb only
+  std::optional<Unknown> unknown;  // exact only; allows unknown bits in stored keys
+
+  bool hetero() const { return value_bits != 0; }
+  friend bool operator==(const MemorySpec&, const MemorySpec&) = default;
+};
+
+// How full a network is.
+struct Load {
+  double load = 0;
+  double capacity = 0;
+  uint32_t sampled = 0;
+  uint32_t recalled = 0;
+};
+
+struct MemoryInfo {
+  MemorySpec spec;
+  uint64_t items = 0;
+  uint64_t revision = 0;
+  uint64_t ram_bytes = 0;
+  std::optional<Load> load;  // networks only
+};
+
+struct Item {
+  std::string id;  // if empty, Store gives it the hash of its content
+  Pattern key;
+  Pattern value;  // hetero-associative memories only
+  std::string payload;
+  std::vector<std::string> tags;
+
+  friend bool operator==(const Item&, const Item&) = default;
+};
+
+// What Complete is asked with. Either side may be empty; `value` must be in an auto memory.
+struct Cue {
+  Pattern key;
+  Pattern value;
+};
+
+// An option that is not set takes its default. One that the call or the model lacks is refused.
+struct QueryOptions {
+  std::optional<uint32_t> top;
+  std::optional<uint32_t> radius;
+  std::vector<std::string> tags;  // an item must have all of them
+  std::optional<Tie> tie;
+  std::optional<double> diagonal;
+  bool explain = false;
+  bool clamp = false;
+  std::optional<Update> update;
+  std::optional<uint32_t> max_steps;
+};
+
+struct Match {
+  Item item;
+  uint32_t distance = 0;
+};
+
+// One update of one layer.
+struct Step {
+  Layer layer = Layer::kKey;
+  std::vector<double> net_inputs;
+  Pattern state;
+  double energy = 0;
+};
+
+// The answer to one cue. A pattern that it lacks is empty.
+struct Result {
+  Verdict verdict = Verdict::kNoMatch;
+  Pattern output;  // Recall
+  Pattern key;     // Complete
+  Pattern value;   // Complete in a hetero-associative memory
+  std::vector<Match> matches;
+  uint32_t steps = 0;
+  std::optional<Stop> stop;
+  std::vector<Step> trace;  // with `explain`
+  uint64_t revision = 0;    // of the memory that answered
+};
+
+}  // namespace engram
+
+#endif  // ENGRAM_TYPES_H_

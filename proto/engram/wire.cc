@@ -1,0 +1,287 @@
+#include "engram/wire.h"
+
+#include <algorithm>
+
+#include "engram/limits.h"
+#include "engram/notation.h"
+#include "engram/status.h"
+
+namespace engram::wire {
+namespace {
+
+absl::StatusOr<uint32_t> AgreedWidth(uint32_t stated, uint32_t expected) {
+  if (expected != 0 && stated != 0 && stated != expected) {
+    return Invalid("has %d bits, but the memory takes %d", stated, expected);
+  }
+  if (expected == 0 && (stated == 0 || stated > kMaxBits)) return Invalid("has no valid width");
+  return expected != 0 ? expected : stated;
+}
+
+void AppendBytes(const uint64_t* words, uint32_t width, std::string* out) {
+  const size_t at = out->size();
+  out->resize(at + BytesFor(width));
+  WordsToBytes(words, width, out->data() + at);
+}
+
+// Extends a packed mask to `size` bytes with patterns whose every bit is known.
+void FillKnown(uint32_t width, size_t size, std::string* known) {
+  const size_t stride = BytesFor(width);
+  const size_t from = known->size();
+  known->resize(size, '\xff');
+  for (size_t end = from + stride; end <= size; end += stride) {
+    (*known)[end - 1] = static_cast<char>(0xffU << (stride * 8 - width));
+  }
+}
+
+// The entry of the item at `index` in a column that stays empty until some item needs it.
+template <typename Column>
+auto* SparseEntry(Column* column, size_t index) {
+  while (static_cast<size_t>(column->size()) < index) column->Add();
+  return column->Add();
+}
+
+template <typename Enum>
+absl::StatusOr<std::optional<Enum>> ReadEnum(std::string_view field, int number, int greatest) {
+  if (number < 0 || number > greatest) return Invalid("%s: %d is not a known value", field, number);
+  return number == 0 ? std::nullopt : std::optional(static_cast<Enum>(number));
+}
+
+template <typename Message, typename Enum>
+Message OrUnspecified(std::optional<Enum> value) {
+  return static_cast<Message>(value.value_or(Enum{}));
+}
+
+absl::Status Assign(std::string_view field, absl::StatusOr<Pattern> pattern, Pattern* out) {
+  if (!pattern.ok()) return At(field, pattern.status());
+  *out = *std::move(pattern);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+void Write(const Pattern& pattern, bool as_text, v1::Pattern* out) {
+  out->set_width(pattern.width());
+  if (as_text) {
+    out->set_text(pattern.ToString());
+    return;
+  }
+  out->set_bits(pattern.ToBytes());
+  if (pattern.has_unknown()) out->set_known(pattern.KnownToBytes());
+}
+
+absl::StatusOr<Pattern> Read(const v1::Pattern& message, uint32_t width) {
+  const bool has_bytes = !message.bits().empty() || !message.known().empty();
+  if (message.text().empty() && !has_bytes) return Pattern();
+  ENGRAM_ASSIGN_OR_RETURN(width, AgreedWidth(message.width(), width));
+  if (message.text().empty()) return Pattern::FromBytes(width, message.bits(), message.known());
+  if (has_bytes) return Invalid("has both text and bytes; give one of them");
+  return ParsePattern(message.text(), width);
+}
+
+void Append(const Pattern& pattern, v1::PackedPatterns* out) {
+  const uint32_t width = pattern.width();
+  out->set_width(width);
+  if (pattern.has_unknown()) {
+    FillKnown(width, out->bits().size(), out->mutable_known());
+    AppendBytes(pattern.known().data(), width, out->mutable_known());
+  }
+  AppendBytes(pattern.ones().data(), width, out->mutable_bits());
+  if (!out->known().empty()) FillKnown(width, out->bits().size(), out->mutable_known());
+}
+
+absl::StatusOr<size_t> Count(const v1::PackedPatterns& message, uint32_t width) {
+  const size_t size = message.bits().size();
+  if (!message.known().empty() && message.known().size() != size) {
+    return Invalid("known has %d bytes, but bits has %d", message.known().size(), size);
+  }
+  if (size == 0) return 0;
+  ENGRAM_ASSIGN_OR_RETURN(width, AgreedWidth(message.width(), width));
+  if (size % BytesFor(width) != 0) {
+    return Invalid("bits has %d bytes, which is no multiple of the %d that %d bits take", size,
+                   BytesFor(width), width);
+  }
+  return size / BytesFor(width);
+}
+
+absl::StatusOr<Pattern> Read(const v1::PackedPatterns& message, uint32_t width, size_t index) {
+  if (width == 0) width = message.width();
+  const auto slice = [&](std::string_view all) {
+    return all.empty() ? all : all.substr(index * BytesFor(width), BytesFor(width));
+  };
+  return Pattern::FromBytes(width, slice(message.bits()), slice(message.known()));
+}
+
+void Write(const Item& item, bool as_text, v1::Item* out) {
+  out->set_id(item.id);
+  Write(item.key, as_text, out->mutable_key());
+  if (!item.value.empty()) Write(item.value, as_text, out->mutable_value());
+  out->set_payload(item.payload);
+  out->mutable_tags()->Assign(item.tags.begin(), item.tags.end());
+}
+
+absl::Status Read(const v1::Item& message, uint32_t key_bits, uint32_t value_bits, Item* out) {
+  out->id = message.id();
+  out->payload = message.payload();
+  out->tags.assign(message.tags().begin(), message.tags().end());
+  ENGRAM_RETURN_IF_ERROR(Assign("key", Read(message.key(), key_bits), &out->key));
+  return Assign("value", Read(message.value(), value_bits), &out->value);
+}
+
+void Append(const Item& item, v1::PackedItems* out) {
+  const size_t index = out->keys().bits().size() / BytesFor(item.key.width());
+  Append(item.key, out->mutable_keys());
+  if (!item.value.empty()) Append(item.value, out->mutable_values());
+  if (!item.id.empty() || !out->ids().empty()) *SparseEntry(out->mutable_ids(), index) = item.id;
+  if (!item.payload.empty() || !out->payloads().empty()) {
+    *SparseEntry(out->mutable_payloads(), index) = item.payload;
+  }
+  if (!item.tags.empty() || !out->tags().empty()) {
+    v1::Tags* tags = SparseEntry(out->mutable_tags(), index);
+    tags->mutable_tags()->Assign(item.tags.begin(), item.tags.end());
+  }
+}
+
+absl::StatusOr<size_t> Count(const v1::PackedItems& message, uint32_t key_bits,
+                             uint32_t value_bits) {
+  const absl::StatusOr<size_t> keys = Count(message.keys(), key_bits);
+  if (!keys.ok()) return At("keys", keys.status());
+  const absl::StatusOr<size_t> values = Count(message.values(), value_bits);
+  if (!values.ok()) return At("values", values.status());
+  for (const auto& [field, size] : {std::pair<const char*, size_t>{"values", *values},
+                                    {"ids", message.ids_size()},
+                                    {"payloads", message.payloads_size()},
+                                    {"tags", message.tags_size()}}) {
+    if (size != 0 && size != *keys) {
+      return Invalid("%s has %d entries, but there are %d keys", field, size, *keys);
+    }
+  }
+  return *keys;
+}
+
+absl::Status Read(const v1::PackedItems& message, uint32_t key_bits, uint32_t value_bits,
+                  size_t index, Item* out) {
+  const auto at = static_cast<int>(index);
+  out->id = message.ids().empty() ? std::string_view() : message.ids(at);
+  out->payload = message.payloads().empty() ? std::string_view() : message.payloads(at);
+  out->tags.clear();
+  if (!message.tags().empty()) {
+    out->tags.assign(message.tags(at).tags().begin(), message.tags(at).tags().end());
+  }
+  ENGRAM_RETURN_IF_ERROR(Assign("key", Read(message.keys(), key_bits, index), &out->key));
+  if (message.values().bits().empty()) {
+    out->value = Pattern();
+    return absl::OkStatus();
+  }
+  return Assign("value", Read(message.values(), value_bits, index), &out->value);
+}
+
+size_t SizeBound(const Pattern& pattern, bool as_text) {
+  // In a packed column one unknown bit gives every pattern a mask, so the mask always counts.
+  return pattern.empty() ? 0 : 16 + (as_text ? pattern.width() : 2 * BytesFor(pattern.width()));
+}
+
+size_t SizeBound(const Item& item, bool as_text) {
+  size_t size = 16 + item.id.size() + item.payload.size() + SizeBound(item.key, as_text) +
+                SizeBound(item.value, as_text);
+  for (const std::string& tag : item.tags) size += tag.size() + 3;
+  return size;
+}
+
+void Write(const MemorySpec& spec, v1::MemorySpec* out) {
+  out->set_name(spec.name);
+  out->set_model(static_cast<v1::Model>(spec.model));
+  out->set_key_bits(spec.key_bits);
+  out->set_value_bits(spec.value_bits);
+  if (spec.radius) out->set_radius(*spec.radius);
+  out->set_coding(OrUnspecified<v1::Coding>(spec.coding));
+  out->set_unknown(OrUnspecified<v1::Unknown>(spec.unknown));
+}
+
+absl::StatusOr<MemorySpec> Read(const v1::MemorySpec& message) {
+  MemorySpec spec;
+  spec.name = message.name();
+  ENGRAM_ASSIGN_OR_RETURN(auto model, ReadEnum<Model>("model", message.model(), v1::Model_MAX));
+  spec.model = model.value_or(Model::kExact);
+  spec.key_bits = message.key_bits();
+  spec.value_bits = message.value_bits();
+  if (message.has_radius()) spec.radius = message.radius();
+  ENGRAM_ASSIGN_OR_RETURN(spec.coding,
+                          ReadEnum<Coding>("coding", message.coding(), v1::Coding_MAX));
+  ENGRAM_ASSIGN_OR_RETURN(spec.unknown,
+                          ReadEnum<Unknown>("unknown", message.unknown(), v1::Unknown_MAX));
+  return spec;
+}
+
+void Write(const Load& load, v1::Load* out) {
+  out->set_load(load.load);
+  out->set_capacity(load.capacity);
+  out->set_sampled(load.sampled);
+  out->set_recalled(load.recalled);
+}
+
+Load Read(const v1::Load& message) {
+  return {message.load(), message.capacity(), message.sampled(), message.recalled()};
+}
+
+void Write(const MemoryInfo& info, v1::Memory* out) {
+  Write(info.spec, out->mutable_spec());
+  out->set_items(info.items);
+  out->set_revision(info.revision);
+  out->set_ram_bytes(info.ram_bytes);
+  if (info.load) Write(*info.load, out->mutable_load());
+}
+
+absl::StatusOr<MemoryInfo> Read(const v1::Memory& message) {
+  MemoryInfo info;
+  ENGRAM_ASSIGN_OR_RETURN(info.spec, Read(message.spec()));
+  info.items = message.items();
+  info.revision = message.revision();
+  info.ram_bytes = message.ram_bytes();
+  if (message.has_load()) info.load = Read(message.load());
+  return info;
+}
+
+void Write(const QueryOptions& options, v1::QueryOptions* out) {
+  if (options.top) out->set_top(*options.top);
+  if (options.radius) out->set_radius(*options.radius);
+  out->mutable_tags()->Assign(options.tags.begin(), options.tags.end());
+  out->set_tie(OrUnspecified<v1::Tie>(options.tie));
+  if (options.diagonal) out->set_diagonal(*options.diagonal);
+  out->set_explain(options.explain);
+  out->set_clamp(options.clamp);
+  out->set_update(OrUnspecified<v1::Update>(options.update));
+  if (options.max_steps) out->set_max_steps(*options.max_steps);
+}
+
+absl::StatusOr<QueryOptions> Read(const v1::QueryOptions& message) {
+  QueryOptions options;
+  if (message.has_top()) options.top = message.top();
+  if (message.has_radius()) options.radius = message.radius();
+  options.tags.assign(message.tags().begin(), message.tags().end());
+  ENGRAM_ASSIGN_OR_RETURN(options.tie, ReadEnum<Tie>("tie", message.tie(), v1::Tie_MAX));
+  if (message.has_diagonal()) options.diagonal = message.diagonal();
+  options.explain = message.explain();
+  options.clamp = message.clamp();
+  ENGRAM_ASSIGN_OR_RETURN(options.update,
+                          ReadEnum<Update>("update", message.update(), v1::Update_MAX));
+  if (message.has_max_steps()) options.max_steps = message.max_steps();
+  return options;
+}
+
+void Write(const Step& step, bool as_text, v1::Step* out) {
+  out->set_layer(static_cast<v1::Layer>(step.layer));
+  out->mutable_net_inputs()->Assign(step.net_inputs.begin(), step.net_inputs.end());
+  Write(step.state, as_text, out->mutable_state());
+  out->set_energy(step.energy);
+}
+
+absl::StatusOr<Step> Read(const v1::Step& message) {
+  Step step;
+  step.layer = static_cast<Layer>(message.layer());
+  step.net_inputs.assign(message.net_inputs().begin(), message.net_inputs().end());
+  ENGRAM_ASSIGN_OR_RETURN(step.state, Read(message.state(), 0));
+  step.energy = message.energy();
+  return step;
+}
+
+}  // namespace engram::wire

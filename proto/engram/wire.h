@@ -1,0 +1,59 @@
+// Conversions between the plain types and their messages. Not part of the public interface.
+
+#ifndef ENGRAM_WIRE_H_
+#define ENGRAM_WIRE_H_
+
+#include <cstddef>
+#include <cstdint>
+
+#include "absl/status/statusor.h"
+#include "engram/types.h"
+#include "engram/v1/resources.pb.h"
+
+namespace engram::wire {
+
+// Readers take the width that a pattern must have. With 0 they take the message's word for it, as a
+// client does with a reply. An empty message gives an empty pattern.
+
+void Write(const Pattern& pattern, bool as_text, v1::Pattern* out);
+absl::StatusOr<Pattern> Read(const v1::Pattern& message, uint32_t width);
+
+// Needs all patterns in `out` to have one width.
+void Append(const Pattern& pattern, v1::PackedPatterns* out);
+// Checks the message's shape, and returns how many patterns it holds.
+absl::StatusOr<size_t> Count(const v1::PackedPatterns& message, uint32_t width);
+// Needs index < Count(message, width).
+absl::StatusOr<Pattern> Read(const v1::PackedPatterns& message, uint32_t width, size_t index);
+
+void Write(const Item& item, bool as_text, v1::Item* out);
+absl::Status Read(const v1::Item& message, uint32_t key_bits, uint32_t value_bits, Item* out);
+
+// Needs all items in `out` to have a key of one width, and all or none a value of one width.
+void Append(const Item& item, v1::PackedItems* out);
+absl::StatusOr<size_t> Count(const v1::PackedItems& message, uint32_t key_bits,
+                             uint32_t value_bits);
+absl::Status Read(const v1::PackedItems& message, uint32_t key_bits, uint32_t value_bits,
+                  size_t index, Item* out);
+
+// At least what the pattern or the item adds to a message, in any form with that `as_text`.
+size_t SizeBound(const Pattern& pattern, bool as_text);
+size_t SizeBound(const Item& item, bool as_text);
+
+void Write(const MemorySpec& spec, v1::MemorySpec* out);
+absl::StatusOr<MemorySpec> Read(const v1::MemorySpec& message);
+
+void Write(const Load& load, v1::Load* out);
+Load Read(const v1::Load& message);
+
+void Write(const MemoryInfo& info, v1::Memory* out);
+absl::StatusOr<MemoryInfo> Read(const v1::Memory& message);
+
+void Write(const QueryOptions& options, v1::QueryOptions* out);
+absl::StatusOr<QueryOptions> Read(const v1::QueryOptions& message);
+
+void Write(const Step& step, bool as_text, v1::Step* out);
+absl::StatusOr<Step> Read(const v1::Step& message);
+
+}  // namespace engram::wire
+
+#endif  // ENGRAM_WIRE_H_

@@ -1,0 +1,16 @@
+find_package(Eigen3 CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(TBB CONFIG REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+
+# A layer of the server. Its headers are included as "layer/name.h".
+function(engram_layer name)
+  add_library(engram_${name} STATIC ${ARGN})
+  target_include_directories(engram_${name} PUBLIC ${PROJECT_SOURCE_DIR}/server)
+  target_link_libraries(engram_${name} PUBLIC engram_types)
+endfunction()
+
+add_subdirectory(bits)
+add_subdirectory(models)
+add_subdirectory(storage)
