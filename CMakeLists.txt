@@ -17,8 +17,10 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-# Designated initialisers leave fields out on purpose.
+# Designated initialisers leave fields out on purpose, and GCC takes the move of an empty
+# absl::InlinedVector for a read of uninitialised memory.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                     $<$<BOOL:${ENGRAM_WERROR}>:-Werror>)
 add_compile_definitions(ENGRAM_VERSION="${PROJECT_VERSION}")
 
