@@ -1,0 +1,3 @@
+if(ENGRAM_BUILD_PROGRAMS)
+  add_subdirectory(cli/files)
+endif()
