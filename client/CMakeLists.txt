@@ -1,3 +1,13 @@
+add_library(engram_client STATIC
+  src/checks.cc src/client.cc src/connection.cc src/failure.cc src/pipeline.cc src/query.cc
+  src/results.cc src/store.cc)
+add_library(Engram::client ALIAS engram_client)
+target_include_directories(engram_client PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(engram_client
+  PUBLIC engram_types
+  PRIVATE engram_wire absl::cord absl::flat_hash_map absl::random_random absl::time)
+
 if(ENGRAM_BUILD_PROGRAMS)
   add_subdirectory(cli/files)
 endif()

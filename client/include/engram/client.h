@@ -1,0 +1,187 @@
+// The Engram client. docs/client.md is its manual, and engram/v1/engram.proto says what each call
+// means and which status codes it returns.
+
+#ifndef ENGRAM_CLIENT_H_
+#define ENGRAM_CLIENT_H_
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "engram/job.h"
+#include "engram/limits.h"
+#include "engram/notation.h"
+#include "engram/pattern.h"
+#include "engram/types.h"
+
+namespace engram {
+
+namespace internal {
+class Connection;
+}  // namespace internal
+
+struct ClientOptions {
+  // HOST:PORT.
+  std::string server = "127.0.0.1:7411";
+  // How long to wait for each reply, repeats included. A job as a whole may take any time.
+  std::chrono::milliseconds timeout = std::chrono::seconds(30);
+  // How much of that to wait for a connection. A server that refuses the first connection is
+  // reported sooner.
+  std::chrono::milliseconds connect_timeout = std::chrono::seconds(5);
+};
+
+struct StoreOptions {
+  // Skips each item whose key is within this distance of a stored key.
+  std::optional<uint32_t> unless_within;
+};
+
+// What Store did with one item.
+struct Receipt {
+  std::string id;
+  Fate fate = Fate::kCreated;
+  std::string blocking_id;  // if it was skipped, the item that stood in its way
+};
+
+struct StoreReport {
+  uint64_t created = 0;
+  uint64_t replaced = 0;
+  uint64_t unchanged = 0;
+  uint64_t skipped = 0;
+  uint64_t revision = 0;          // the first that holds the whole job
+  std::optional<Load> load;       // networks only
+  std::vector<Receipt> receipts;  // one per item of a span; a source's go to its sink
+};
+
+struct ItemPage {
+  std::vector<Item> items;
+  std::string next_page_token;  // empty on the last page
+  uint64_t revision = 0;
+};
+
+struct ExportInfo {
+  uint64_t revision = 0;
+  uint64_t items = 0;  // in the whole export
+};
+
+// The next run of a weight matrix, row after row. It may end in the middle of a row.
+struct Weights {
+  uint64_t revision = 0;
+  uint32_t rows = 0;
+  uint64_t columns = 0;
+  std::span<const double> values;  // valid until the sink returns
+};
+
+struct ServerInfo {
+  std::string version;
+  std::string instruction_set;
+  uint32_t threads = 0;
+};
+
+// Asks one memory one cue at a time over a stream that stays open, which about halves the cost of
+// a call. It stays usable after an error. Use it from one thread at a time.
+class CueStream {
+ public:
+  CueStream(CueStream&&) noexcept;
+  CueStream& operator=(CueStream&&) noexcept;
+  ~CueStream();
+
+  absl::StatusOr<Result> Recall(const Pattern& cue);
+  absl::StatusOr<Result> Complete(const Cue& cue);
+
+ private:
+  friend class Client;
+  struct State;
+  explicit CueStream(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+// A handle to one server. It is thread-safe, and copies share a connection. Calls block, start no
+// thread, and run sources and sinks on the calling thread.
+//
+// A read is repeated while the server is unavailable. A write that may have arrived never is:
+// FailureOf says how far it got. A job of any size is delivered whole, and an empty one succeeds
+// without asking the server.
+class Client {
+ public:
+  // Checks the options. The first call connects.
+  static absl::StatusOr<Client> Create(const ClientOptions& options = {});
+
+  // The same connection with another `timeout`.
+  Client WithTimeout(std::chrono::milliseconds timeout) const;
+
+  absl::StatusOr<MemoryInfo> CreateMemory(const MemorySpec& spec) const;
+  absl::StatusOr<MemoryInfo> GetMemory(std::string_view memory) const;
+  // GetMemory, and also runs a network on a sample of its items to fill in `Load::recalled`.
+  absl::StatusOr<MemoryInfo> MeasureMemory(std::string_view memory) const;
+  absl::StatusOr<std::vector<MemoryInfo>> ListMemories() const;
+  absl::Status DropMemory(std::string_view memory) const;
+
+  // Each request is atomic, and a job of up to 4,096 items and 8 MiB is one request. A span is
+  // checked whole before any of it is sent, and two different items with one id are refused. From
+  // a source they are refused within a request; across requests the later replaces the earlier.
+  absl::StatusOr<Receipt> Store(std::string_view memory, const Item& item,
+                                const StoreOptions& options = {}) const;
+  absl::StatusOr<StoreReport> Store(std::string_view memory, std::span<const Item> items,
+                                    const StoreOptions& options = {}) const;
+  // `receipts` may be null.
+  absl::StatusOr<StoreReport> Store(std::string_view memory, const Source<Item>& items,
+                                    const Sink<Receipt>& receipts,
+                                    const StoreOptions& options = {}) const;
+
+  // One result per cue. Each request is answered from one revision, and a job of up to 256 cues is
+  // one request.
+  absl::StatusOr<Result> Recall(std::string_view memory, const Pattern& cue,
+                                const QueryOptions& options = {}) const;
+  absl::StatusOr<std::vector<Result>> Recall(std::string_view memory, std::span<const Pattern> cues,
+                                             const QueryOptions& options = {}) const;
+  absl::Status Recall(std::string_view memory, const Source<Pattern>& cues,
+                      const Sink<Result>& results, const QueryOptions& options = {}) const;
+
+  absl::StatusOr<Result> Complete(std::string_view memory, const Cue& cue,
+                                  const QueryOptions& options = {}) const;
+  absl::StatusOr<std::vector<Result>> Complete(std::string_view memory, std::span<const Cue> cues,
+                                               const QueryOptions& options = {}) const;
+  absl::Status Complete(std::string_view memory, const Source<Cue>& cues,
+                        const Sink<Result>& results, const QueryOptions& options = {}) const;
+
+  // The stream opens at its first cue, and may outlive this handle.
+  CueStream OpenStream(std::string_view memory, const QueryOptions& options = {}) const;
+
+  // One entry per id: its item, if it has one.
+  absl::StatusOr<std::vector<std::optional<Item>>> GetItems(std::string_view memory,
+                                                            std::span<const std::string> ids) const;
+  // One entry per id: whether an item was deleted for it. Up to kMaxBatch ids are one request.
+  absl::StatusOr<std::vector<bool>> DeleteItems(std::string_view memory,
+                                                std::span<const std::string> ids) const;
+  // One page of items, oldest first. A `page_size` of 0 means 1,000.
+  absl::StatusOr<ItemPage> ListItems(std::string_view memory, std::string_view page_token = {},
+                                     uint32_t page_size = 0) const;
+  // Every item of one revision, oldest first. The sink may move from the item.
+  absl::StatusOr<ExportInfo> ExportItems(
+      std::string_view memory,
+      const std::function<absl::Status(Item& item, const ExportInfo& info)>& sink) const;
+  // The weight matrix of one revision. The sink is called at least once.
+  absl::Status StreamWeights(std::string_view memory, const Sink<const Weights>& sink) const;
+
+  absl::StatusOr<ServerInfo> GetServer() const;
+  // OK if the server says that it is serving.
+  absl::Status CheckHealth() const;
+
+ private:
+  explicit Client(std::shared_ptr<const internal::Connection> connection);
+
+  std::shared_ptr<const internal::Connection> connection_;
+};
+
+}  // namespace engram
+
+#endif  // ENGRAM_CLIENT_H_

@@ -1,0 +1,342 @@
+#include "connection.h"
+
+#include <arpa/inet.h>
+#include <google/protobuf/empty.pb.h>
+#include <grpcpp/generic/generic_stub.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/impl/codegen/proto_utils.h>
+
+#include <algorithm>
+#include <atomic>
+#include <deque>
+#include <thread>
+
+#include "absl/random/random.h"
+#include "absl/strings/cord.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/time/time.h"
+#include "engram/status.h"
+
+namespace engram::internal {
+namespace {
+
+using std::chrono::milliseconds;
+
+constexpr milliseconds kFirstBackoff(10);
+constexpr milliseconds kLongestBackoff(1000);
+// A server that was never reached and refuses is far more often absent than restarting.
+constexpr milliseconds kFirstContactPatience(300);
+// Keeps sums of times from overflowing.
+constexpr milliseconds kLongestTimeout = std::chrono::hours(24 * 365);
+// The payload of an error from before anything was sent.
+constexpr char kUnreachable[] = "engram/unreachable";
+
+std::chrono::system_clock::time_point ForGrpc(Deadline deadline) {
+  return std::chrono::system_clock::now() +
+         std::chrono::duration_cast<std::chrono::microseconds>(deadline - Clock::now());
+}
+
+std::string Path(const Method& method) {
+  std::string path;
+  path.reserve(method.service.size() + method.name.size() + 2);
+  path.append("/").append(method.service).append("/").append(method.name);
+  return path;
+}
+
+absl::Status TimedOut(const ClientOptions& options) {
+  return absl::DeadlineExceededError(
+      absl::StrFormat("no reply from %s within %s", options.server,
+                      absl::FormatDuration(absl::FromChrono(options.timeout))));
+}
+
+absl::Status FromGrpc(const grpc::Status& status, const ClientOptions& options) {
+  if (status.ok()) return absl::OkStatus();
+  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) return TimedOut(options);
+  const absl::Status error(static_cast<absl::StatusCode>(status.error_code()),
+                           status.error_message());
+  return absl::IsUnavailable(error) ? At(options.server + " is unavailable", error) : error;
+}
+
+bool IsLoopback(const std::string& host) {
+  in_addr address{};
+  if (inet_pton(AF_INET, host.c_str(), &address) == 1) {
+    return ntohl(address.s_addr) >> 24 == 127 || address.s_addr == INADDR_ANY;
+  }
+  return host == "[::1]" || host == "[::]" || absl::EqualsIgnoreCase(host, "localhost");
+}
+
+// A completion queue that may be destroyed once no operation is pending.
+class Queue : public grpc::CompletionQueue {
+ public:
+  ~Queue() override {
+    Shutdown();
+    void* tag = nullptr;
+    bool ok = false;
+    while (Next(&tag, &ok)) {
+    }
+  }
+};
+
+class GrpcStream final : public Stream {
+ public:
+  GrpcStream(std::shared_ptr<grpc::Channel> channel, const Method& method, ClientOptions options)
+      : options_(std::move(options)) {
+    // The headers leave with the first request, so starting the call is no operation of its own.
+    context_.set_initial_metadata_corked(true);
+    call_ = grpc::TemplatedGenericStub<grpc::ByteBuffer, Message>(std::move(channel))
+                .PrepareCall(&context_, Path(method), &queue_);
+    call_->StartCall(nullptr);
+  }
+
+  ~GrpcStream() override {
+    if (!finished_) context_.TryCancel();
+    outbox_.clear();
+    closing_ = false;
+    Await(reading_, Deadline::max());
+    Await(writing_, Deadline::max());
+    if (!finished_) Finish();
+    Await(finishing_, Deadline::max());
+  }
+
+  void Send(std::string_view request) override {
+    const grpc::Slice slice(request.data(), request.size());
+    outbox_.emplace_back(&slice, 1);
+    WriteNext();
+  }
+
+  void Close() override {
+    closing_ = true;
+    WriteNext();
+  }
+
+  absl::StatusOr<bool> Receive(Message& response, Deadline deadline) override {
+    reading_.pending = true;
+    call_->Read(&response, &reading_);
+    if (!Await(reading_, deadline)) return GiveUp();
+    if (reading_.ok) return true;
+    outbox_.clear();
+    Finish();
+    if (!Await(finishing_, deadline)) return GiveUp();
+    ENGRAM_RETURN_IF_ERROR(FromGrpc(status_, options_));
+    return false;
+  }
+
+ private:
+  struct Operation {
+    bool pending = false;
+    bool ok = true;
+  };
+
+  // gRPC allows one write at a time.
+  void WriteNext() {
+    if (writing_.pending || !writing_.ok || finished_ || closed_) return;
+    if (!outbox_.empty()) {
+      writing_.pending = true;
+      closed_ = closing_ && outbox_.size() == 1;
+      call_->Write(outbox_.front(),
+                   closed_ ? grpc::WriteOptions().set_last_message() : grpc::WriteOptions(),
+                   &writing_);
+      outbox_.pop_front();
+    } else if (closing_) {
+      writing_.pending = closed_ = true;
+      call_->WritesDone(&writing_);
+    }
+  }
+
+  void Finish() {
+    finishing_.pending = finished_ = true;
+    call_->Finish(&status_, &finishing_);
+  }
+
+  // False if the deadline came first.
+  bool Await(const Operation& wanted, Deadline deadline) {
+    while (wanted.pending) {
+      void* tag = nullptr;
+      bool ok = false;
+      if (deadline == Deadline::max()) {
+        queue_.Next(&tag, &ok);
+      } else if (queue_.AsyncNext(&tag, &ok, ForGrpc(deadline)) != Queue::GOT_EVENT) {
+        return false;
+      }
+      *static_cast<Operation*>(tag) = {.pending = false, .ok = ok};
+      WriteNext();
+    }
+    return true;
+  }
+
+  // The pending read must let go of the caller's message before Receive returns.
+  absl::Status GiveUp() {
+    context_.TryCancel();
+    Await(reading_, Deadline::max());
+    return TimedOut(options_);
+  }
+
+  const ClientOptions options_;
+  Queue queue_;
+  grpc::ClientContext context_;
+  std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, Message>> call_;
+  std::deque<grpc::ByteBuffer> outbox_;
+  Operation reading_, writing_, finishing_;
+  bool closing_ = false;
+  bool closed_ = false;
+  bool finished_ = false;
+  grpc::Status status_;
+};
+
+}  // namespace
+
+struct Connection::Channel {
+  std::shared_ptr<grpc::Channel> grpc;
+  std::atomic<bool> ever_reached = false;
+};
+
+Connection::Connection(ClientOptions options, std::shared_ptr<Channel> channel)
+    : options_(std::move(options)), channel_(std::move(channel)) {
+  options_.timeout = std::clamp(options_.timeout, milliseconds(0), kLongestTimeout);
+  options_.connect_timeout = std::min(options_.connect_timeout, kLongestTimeout);
+}
+
+absl::StatusOr<Connection> Connection::Create(const ClientOptions& options) {
+  const size_t colon = options.server.rfind(':');
+  const std::string host = options.server.substr(0, colon);
+  uint32_t port = 0;
+  if (colon == std::string::npos || host.empty() || absl::StrContains(host, '/') ||
+      !absl::SimpleAtoi(options.server.substr(colon + 1), &port) || port == 0 || port > 65535) {
+    return Invalid("server: %s is not HOST:PORT, such as 127.0.0.1:7411", Quoted(options.server));
+  }
+  if (options.timeout.count() <= 0 || options.connect_timeout.count() <= 0) {
+    return Invalid("timeout: must be at least 1ms");
+  }
+  grpc::ChannelArguments arguments;
+  if (IsLoopback(host)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A retry policy from DNS could repeat writes.
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, static_cast<int>(kLongestBackoff.count()));
+  arguments.SetUserAgentPrefix("engram-cpp/" ENGRAM_VERSION);
+  auto channel = std::make_shared<Channel>();
+  channel->grpc = grpc::CreateCustomChannel("dns:///" + options.server,
+                                            grpc::InsecureChannelCredentials(), arguments);
+  return Connection(options, std::move(channel));
+}
+
+Connection Connection::WithTimeout(milliseconds timeout) const {
+  ClientOptions options = options_;
+  options.timeout = timeout;
+  return {std::move(options), channel_};
+}
+
+absl::Status Connection::Reach(Deadline deadline) const {
+  const Deadline start = Clock::now();
+  for (;;) {
+    const grpc_connectivity_state state = channel_->grpc->GetState(/*try_to_connect=*/true);
+    const bool reached = channel_->ever_reached.load(std::memory_order_relaxed);
+    if (state == GRPC_CHANNEL_READY) {
+      if (!reached) channel_->ever_reached = true;
+      return absl::OkStatus();
+    }
+    const bool refused = state == GRPC_CHANNEL_TRANSIENT_FAILURE;
+    Deadline limit = std::min(deadline, start + options_.connect_timeout);
+    if (refused && !reached) limit = std::min(limit, start + kFirstContactPatience);
+    if (channel_->grpc->WaitForStateChange(state, ForGrpc(limit)) && Clock::now() < limit) continue;
+
+    std::string reason = "the connection timed out";
+    if (refused) {
+      // gRPC gives its reason only to a call. The last clause is the system's own.
+      google::protobuf::Empty empty;
+      const absl::Status probe = CallOnce({"GetServer", Access::kRead}, empty, empty,
+                                          Clock::now() + kFirstContactPatience);
+      if (probe.ok()) return probe;
+      reason = std::string(probe.message());
+      if (const size_t at = reason.rfind(": "); at != std::string::npos) reason.erase(0, at + 2);
+    }
+    absl::Status status =
+        absl::UnavailableError(absl::StrFormat("cannot reach %s: %s", options_.server, reason));
+    status.SetPayload(kUnreachable, absl::Cord());
+    return status;
+  }
+}
+
+absl::Status Connection::Retry(Access access,
+                               absl::FunctionRef<absl::Status(Deadline)> attempt) const {
+  const Deadline deadline = NextDeadline();
+  for (milliseconds backoff = kFirstBackoff;; backoff = std::min(2 * backoff, kLongestBackoff)) {
+    absl::Status status = attempt(deadline);
+    // Reach has done its own waiting.
+    if (access == Access::kWrite || !absl::IsUnavailable(status) ||
+        status.GetPayload(kUnreachable)) {
+      return status;
+    }
+    const auto pause = backoff * absl::Uniform(absl::BitGen(), 0.5, 1.0);
+    if (Clock::now() + 2 * pause >= deadline) return status;
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+absl::Status Connection::CallOnce(const Method& method, const Message& request, Message& response,
+                                  Deadline deadline) const {
+  Queue queue;
+  grpc::ClientContext context;
+  context.set_deadline(ForGrpc(deadline));
+  const auto call = grpc::TemplatedGenericStub<Message, Message>(channel_->grpc)
+                        .PrepareUnaryCall(&context, Path(method), request, &queue);
+  call->StartCall();
+  grpc::Status status;
+  call->Finish(&response, &status, &status);
+  void* tag = nullptr;
+  bool ok = false;
+  queue.Next(&tag, &ok);
+  return FromGrpc(status, options_);
+}
+
+absl::Status Connection::Call(const Method& method, const Message& request,
+                              Message& response) const {
+  return Retry(method.access, [&](Deadline deadline) {
+    ENGRAM_RETURN_IF_ERROR(Reach(deadline));
+    return CallOnce(method, request, response, deadline);
+  });
+}
+
+absl::StatusOr<std::unique_ptr<Stream>> Connection::Open(const Method& method,
+                                                         Deadline deadline) const {
+  ENGRAM_RETURN_IF_ERROR(Reach(deadline));
+  return std::make_unique<GrpcStream>(channel_->grpc, method, options_);
+}
+
+absl::Status Connection::Download(const Method& method, const Message& request, Message& response,
+                                  absl::FunctionRef<absl::Status()> take) const {
+  std::unique_ptr<Stream> stream;
+  bool received = false;
+  ENGRAM_RETURN_IF_ERROR(Retry(method.access, [&](Deadline deadline) -> absl::Status {
+    ENGRAM_ASSIGN_OR_RETURN(stream, Open(method, deadline));
+    stream->Send(request.SerializeAsString());
+    stream->Close();
+    ENGRAM_ASSIGN_OR_RETURN(received, stream->Receive(response, deadline));
+    return received ? absl::OkStatus() : absl::InternalError("the server sent no reply");
+  }));
+  while (received) {
+    ENGRAM_RETURN_IF_ERROR(take());
+    ENGRAM_ASSIGN_OR_RETURN(received, stream->Receive(response, NextDeadline()));
+  }
+  return absl::OkStatus();
+}
+
+bool MayHaveApplied(const absl::Status& status) {
+  switch (status.code()) {
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kNotFound:
+    case absl::StatusCode::kAlreadyExists:
+    case absl::StatusCode::kPermissionDenied:
+    case absl::StatusCode::kResourceExhausted:
+    case absl::StatusCode::kFailedPrecondition:
+    case absl::StatusCode::kUnimplemented:
+    case absl::StatusCode::kUnauthenticated:
+      return false;
+    default:
+      return !status.GetPayload(kUnreachable);
+  }
+}
+
+}  // namespace engram::internal
