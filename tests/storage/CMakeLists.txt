@@ -1,0 +1,11 @@
+find_package(SQLite3 REQUIRED)
+
+engram_test(storage
+  SOURCES group_commit_test.cc journal_test.cc sqlite_journal_test.cc
+  LIBRARIES engram_storage SQLite::SQLite3)
+
+# Preloaded into engramd by the end-to-end tests.
+add_library(faulty_disk MODULE faulty_disk.cc)
+set_target_properties(faulty_disk PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
