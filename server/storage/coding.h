@@ -63,7 +63,7 @@ inline std::string Seal(std::span<const uint64_t> numbers, uint64_t seed) {
   char* end = sealed.data() + kChecksumBytes;
   for (const uint64_t number : numbers) end = PutVarint(number, end);
   sealed.resize(end - sealed.data());
-  PutChecksum(Checksum(std::string_view(sealed).substr(kChecksumBytes), seed), sealed.data());
+  PutChecksum(Checksum(std::string_view{sealed}.substr(kChecksumBytes), seed), sealed.data());
   return sealed;
 }
 

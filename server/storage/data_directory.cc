@@ -105,6 +105,12 @@ absl::StatusOr<bool> DataDirectory::Has(std::string_view name) const {
   return fs::exists(status);
 }
 
+void DataDirectory::MakePrivate(std::string_view name) const {
+  std::error_code ignored;
+  fs::permissions(Path(name), fs::perms::group_all | fs::perms::others_all,
+                  fs::perm_options::remove, ignored);
+}
+
 absl::Status DataDirectory::Publish(std::string_view name,
                                     absl::FunctionRef<absl::Status(const fs::path&)> fill) const {
   const fs::path draft = Path(name) += ".new";

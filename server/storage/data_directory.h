@@ -48,6 +48,8 @@ class DataDirectory {
 
   std::filesystem::path Path(std::string_view name) const { return path_ / name; }
   absl::StatusOr<bool> Has(std::string_view name) const;
+  // Does nothing to a file that is another user's.
+  void MakePrivate(std::string_view name) const;
 
   // Makes a file that appears whole and durable, or not at all. `fill` is given an empty draft.
   absl::Status Publish(std::string_view name,

@@ -107,6 +107,8 @@ absl::Status CheckStructure(Sqlite& db) {
 absl::StatusOr<std::unique_ptr<Sqlite>> OpenWriter(const DataDirectory& directory) {
   ENGRAM_RETURN_IF_ERROR(CreateIfAbsent(directory));
   ENGRAM_RETURN_IF_ERROR(CheckHeader(directory.Path(kDatabase)));
+  // A restored copy may be readable by all. SQLite gives its other files the database's mode.
+  directory.MakePrivate(kDatabase);
   ENGRAM_ASSIGN_OR_RETURN(std::unique_ptr<Sqlite> db, Sqlite::Open(directory.Path(kDatabase)));
   // The log may hold a newer header.
   ENGRAM_ASSIGN_OR_RETURN(const uint64_t format, db->Number("PRAGMA user_version"));

@@ -141,7 +141,7 @@ absl::StatusOr<bool> SqliteRuns::Load(const std::string& select, uint64_t sequen
 absl::Status SqliteRuns::Put(std::span<const Run> runs) {
   const std::string put = "REPLACE INTO " + table_ + " VALUES (?, ?)";
   for (const Run& run : runs) {
-    ENGRAM_RETURN_IF_ERROR(db_.Execute(put, {run.first, std::string_view(run.bytes)}));
+    ENGRAM_RETURN_IF_ERROR(db_.Execute(put, {run.first, std::string_view{run.bytes}}));
   }
   return absl::OkStatus();
 }

@@ -57,7 +57,7 @@ absl::StatusOr<Summary> LoadSummary(Sqlite& db) {
 
 absl::Status SaveSummary(Sqlite& db, const Summary& summary) {
   const std::string sealed = Seal({{summary.commits, summary.created, summary.memories}}, 0);
-  return db.Execute("UPDATE summary SET state = ?", {std::string_view(sealed)});
+  return db.Execute("UPDATE summary SET state = ?", {std::string_view{sealed}});
 }
 
 absl::StatusOr<std::vector<StoredMemory>> ListMemories(Sqlite& db) {
@@ -87,7 +87,7 @@ absl::StatusOr<StoredMemory> CreateMemory(Sqlite& db, Summary& summary, const Me
   ++summary.memories;
   const MemoryState state{.memory = {.id = ++summary.created, .spec = spec}};
   ENGRAM_RETURN_IF_ERROR(db.Execute("INSERT INTO memories VALUES (?, ?, ?)",
-                                    {state.memory.id, name, std::string_view(state.Encode())}));
+                                    {state.memory.id, name, std::string_view{state.Encode()}}));
   ENGRAM_RETURN_IF_ERROR(SqliteRuns(db, state.memory.id).Create());
   return state.memory;
 }
@@ -105,7 +105,7 @@ absl::Status CommitRevisions(Sqlite& db, MemoryId memory, std::span<const Revisi
                           state.Advance(revisions, kKeptRemovals));
   ENGRAM_RETURN_IF_ERROR(In(state, SqliteRuns(db, memory).Apply(revisions, removed, state.tally)));
   return db.Execute("UPDATE memories SET state = ? WHERE id = ?",
-                    {std::string_view(state.Encode()), memory});
+                    {std::string_view{state.Encode()}, memory});
 }
 
 absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,

@@ -181,6 +181,7 @@ TEST_P(JournalTest, RandomHistoriesAgreeWithTheModel) {
 TEST_P(JournalTest, OneWritersFailureIsNotAnothers) {
   std::vector<Copy> models(8);
   std::vector<std::thread> threads;
+  threads.reserve(models.size());
   for (Copy& model : models) {
     threads.emplace_back([&, name = std::to_string(threads.size())] {
       model = NewMemory(*journal_, name);

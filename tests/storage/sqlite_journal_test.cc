@@ -72,6 +72,12 @@ class SqliteJournalTest : public testing::Test {
     }
   }
 
+  void ExpectPrivateFiles() const {
+    for (const fs::directory_entry& entry : fs::directory_iterator(data_)) {
+      EXPECT_EQ(entry.status().permissions(), fs::perms::owner_read | fs::perms::owner_write);
+    }
+  }
+
   double DiskBytes() const {
     double bytes = 0;
     for (const fs::directory_entry& entry : fs::directory_iterator(data_)) {
@@ -89,13 +95,20 @@ class SqliteJournalTest : public testing::Test {
 
 TEST_F(SqliteJournalTest, IsPrivateAndHasOneOwnerAtATime) {
   EXPECT_EQ(fs::status(data_).permissions(), fs::perms::owner_all);
-  for (const fs::directory_entry& entry : fs::directory_iterator(data_)) {
-    EXPECT_EQ(entry.status().permissions(), fs::perms::owner_read | fs::perms::owner_write);
-  }
+  ExpectPrivateFiles();
   EXPECT_THAT(OpenSqliteJournal(data_ / "").status(),
               Fails(StatusCode::kFailedPrecondition, "in use by another server"));
   Store(1, 1);
   EXPECT_EQ(Load(), OkStatus());
+}
+
+TEST_F(SqliteJournalTest, OpensACopyOfTheDatabaseAloneAndMakesItPrivate) {
+  Store(1, 1000);
+  journal_.reset();
+  Restore({{"engram.db", Snapshot().at("engram.db")}});
+  fs::permissions(data_ / "engram.db", fs::perms::others_read, fs::perm_options::add);
+  EXPECT_EQ(Load(), OkStatus());
+  ExpectPrivateFiles();
 }
 
 TEST_F(SqliteJournalTest, RefusesANewerOrForeignDatabaseUntouched) {
