@@ -1,0 +1,7 @@
+# The kernels that only the networks use.
+target_sources(engram_bits PRIVATE ../bits/dense.cc ../bits/overlaps.cc ../bits/row_sum.cc)
+
+engram_layer(networks
+  network.cc hebb.cc delta.cc willshaw.cc dynamics.cc factored_synapses.cc dense_synapses.cc
+  link_synapses.cc least_squares.cc links.cc matrix.cc)
+target_link_libraries(engram_networks PUBLIC engram_bits PRIVATE Eigen3::Eigen PkgConfig::xxhash)

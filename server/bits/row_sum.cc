@@ -1,0 +1,239 @@
+#include "bits/row_sum.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "engram/limits.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "bits/row_sum.cc"
+#include <hwy/foreach_target.h>  // must come before highway.h
+#include <hwy/highway.h>
+
+#include "bits/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace engram::bits::HWY_NAMESPACE {
+
+using Slice = hn::CappedTag<uint64_t, kSliceWords>;
+
+// Ends the list of a plane that reaches `end`, and returns where the next one starts.
+HWY_INLINE uint32_t EndPlane(RowSum::Terms& terms, size_t plane, uint32_t end) {
+  std::fill_n(&terms.rows[end], 4, 0);
+  end = (end + 3) & ~3U;
+  terms.starts[plane + 1] = end;
+  terms.longest = std::max(terms.longest, end - terms.starts[plane]);
+  return end;
+}
+
+void WeighRows(std::span<const int32_t> weights, RowSum::Terms& terms) {
+  const Ints d;
+  auto sum = hn::Zero(d);
+  auto most = hn::Zero(d);
+  for (size_t i = 0; i < weights.size(); i += hn::Lanes(d)) {
+    const auto magnitude = hn::Abs(hn::LoadU(d, &weights[i]));
+    sum = hn::Add(sum, magnitude);
+    most = hn::Max(most, magnitude);
+  }
+  terms.total = hn::GetLane(hn::SumOfLanes(d, sum));
+  const size_t planes = std::bit_width<uint32_t>(hn::GetLane(hn::MaxOfLanes(d, most)));
+  const size_t room = planes * (weights.size() + 4) + 16;
+  if (terms.rows.size() < room) terms.rows.resize(room);
+
+  int32_t* rows = terms.rows.data();
+  const auto first = hn::Add(hn::Iota(d, 0), hn::Iota(d, 1));
+  const auto stride = hn::Set(d, 2 * hn::Lanes(d));
+  uint32_t end = terms.starts[0] = terms.longest = 0;
+  for (size_t plane = 0; plane < planes; ++plane) {
+    const auto bit = hn::Set(d, 1 << plane);
+    auto row = first;
+    for (size_t i = 0; i < weights.size(); i += hn::Lanes(d), row = hn::Add(row, stride)) {
+      const auto weight = hn::LoadU(d, weights.data() + i);
+      const auto taken = hn::TestBit(hn::Abs(weight), bit);
+      hn::StoreU(hn::Compress(hn::Sub(row, hn::BroadcastSignBit(weight)), taken), d, rows + end);
+      end += hn::CountTrue(d, taken);
+    }
+    end = EndPlane(terms, plane, end);
+  }
+  std::fill(terms.starts.begin() + planes, terms.starts.end(), end);
+}
+
+void SelectRows(std::span<const uint64_t> bits, RowSum::Terms& terms) {
+  terms.total = 0;
+  for (const uint64_t word : bits) terms.total += std::popcount(word);
+  terms.rows.resize(terms.total + 4);
+  uint32_t end = terms.starts[0] = terms.longest = 0;
+  for (size_t w = 0; w < bits.size(); ++w) {
+    for (uint64_t rest = bits[w]; rest != 0; rest &= rest - 1) {
+      terms.rows[end++] = w * 64 + std::countr_zero(rest) + 1;
+    }
+  }
+  std::fill(terms.starts.begin() + 1, terms.starts.end(), EndPlane(terms, 0, end));
+}
+
+// Returns the low bit of a + b + c, and stores the high one.
+template <typename V>
+HWY_INLINE V AddThree(V a, V b, V c, uint64_t* carry) {
+  const V differ = hn::Xor(a, b);
+  hn::Store(hn::IfVecThenElse(differ, c, a), Slice(), carry);
+  return hn::Xor(differ, c);
+}
+
+// A plane adds up the carries of the one below, then its own rows. Its carries replace those.
+void SumRows(const RowSum::Terms& terms, RowTable table, size_t block, uint64_t* carries,
+             Planes& planes) {
+  const Slice d;
+  const size_t n = hn::Lanes(d);
+  const size_t count = planes.count = std::bit_width<uint32_t>(terms.total);
+  for (size_t lane = 0; lane < kSliceWords; lane += n) {
+    const size_t offset = block * kSliceWords + lane;
+    const int32_t* row = terms.rows.data();
+    uint64_t* end = carries;
+    for (size_t plane = 0; plane < count; ++plane) {
+      hn::Store(hn::Zero(d), d, end);
+      hn::Store(hn::Zero(d), d, end + n);
+      auto sum = hn::Zero(d);
+      uint64_t* out = carries;
+      for (const uint64_t* in = carries; in < end; in += 4 * n, out += 2 * n) {
+        const auto last = hn::Load(d, in + 3 * n);
+        const auto three =
+            AddThree(hn::Load(d, in), hn::Load(d, in + n), hn::Load(d, in + 2 * n), out);
+        sum = AddThree(three, last, sum, out + n);
+      }
+      for (const int32_t* stop = terms.rows.data() + terms.starts[plane + 1]; row < stop;
+           row += 4, out += 2 * n) {
+        const auto last = hn::Load(d, table[row[3]] + offset);
+        const auto three =
+            AddThree(hn::Load(d, table[row[0]] + offset), hn::Load(d, table[row[1]] + offset),
+                     hn::Load(d, table[row[2]] + offset), out);
+        sum = AddThree(three, last, sum, out + n);
+      }
+      hn::Store(sum, d, planes.words[plane] + lane);
+      end = out;
+    }
+  }
+}
+
+void PlanesAtLeast(const Planes& planes, int64_t bound, uint64_t* columns) {
+  const Slice d;
+  if (bound <= 0 || bound >> planes.count != 0) {
+    std::fill_n(columns, kSliceWords, bound <= 0 ? ~uint64_t{0} : 0);
+    return;
+  }
+  for (size_t lane = 0; lane < kSliceWords; lane += hn::Lanes(d)) {
+    auto enough = hn::Set(d, ~uint64_t{0});
+    for (size_t plane = 0; plane < planes.count; ++plane) {
+      const auto have = hn::Load(d, planes.words[plane] + lane);
+      const auto spare = hn::Set(d, ((bound >> plane) & 1) - 1);
+      enough = hn::IfVecThenElse(hn::Xor(have, spare), enough, have);
+    }
+    hn::StoreU(enough, d, columns + lane);
+  }
+}
+
+void UnpackPlanes(const Planes& planes, int shift, int32_t offset, int32_t* values) {
+  const Ints d;
+  const size_t n = hn::Lanes(d);
+  for (size_t i = 0; i < kBlockItems; i += 4 * n) {
+    auto a = hn::Set(d, offset), b = a, c = a, e = a;
+    auto place = hn::Set(d, 1 << shift);
+    for (size_t plane = 0; plane < planes.count; ++plane, place = hn::Add(place, place)) {
+      const uint64_t bits = planes.words[plane][i / 64] >> (i % 64);
+      a = hn::IfThenElse(MaskOfBits(d, bits), hn::Add(a, place), a);
+      b = hn::IfThenElse(MaskOfBits(d, bits >> n), hn::Add(b, place), b);
+      c = hn::IfThenElse(MaskOfBits(d, bits >> 2 * n), hn::Add(c, place), c);
+      e = hn::IfThenElse(MaskOfBits(d, bits >> 3 * n), hn::Add(e, place), e);
+    }
+    hn::StoreU(a, d, values + i);
+    hn::StoreU(b, d, values + i + n);
+    hn::StoreU(c, d, values + i + 2 * n);
+    hn::StoreU(e, d, values + i + 3 * n);
+  }
+}
+
+bool Intersect(RowTable table, std::span<const uint64_t> chosen, size_t words, uint64_t* columns) {
+  const Slice d;
+  bool any = false;
+  std::fill_n(columns, words, ~uint64_t{0});
+  for (size_t first = 0; first < chosen.size(); first += 64) {
+    const size_t count = std::min<size_t>(64, chosen.size() - first);
+    std::array<uint64_t, 64> left;
+    uint64_t busy = 0;  // the words that have bits left: sparse cues then cost few branches
+    for (size_t w = 0; w < count; ++w) {
+      left[w] = chosen[first + w];
+      busy |= static_cast<uint64_t>(left[w] != 0) << w;
+    }
+    any |= busy != 0;
+    while (busy != 0) {
+      const size_t w = std::countr_zero(busy);
+      const uint64_t* row = table[(first + w) * 64 + std::countr_zero(left[w]) + 1];
+      left[w] &= left[w] - 1;
+      busy &= busy - static_cast<uint64_t>(left[w] == 0);
+      for (size_t i = 0; i < words; i += hn::Lanes(d)) {
+        hn::StoreU(hn::And(hn::LoadU(d, columns + i), hn::Load(d, row + i)), d, columns + i);
+      }
+    }
+  }
+  return any;
+}
+
+}  // namespace engram::bits::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace engram::bits {
+
+HWY_EXPORT(WeighRows);
+HWY_EXPORT(SelectRows);
+HWY_EXPORT(SumRows);
+HWY_EXPORT(PlanesAtLeast);
+HWY_EXPORT(UnpackPlanes);
+HWY_EXPORT(Intersect);
+
+const uint64_t* ZeroRow() {
+  alignas(64) static constexpr uint64_t kZeros[PaddedWords(kMaxBits)] = {};
+  return kZeros;
+}
+
+void Planes::AtLeast(int64_t bound, uint64_t* columns) const {
+  HWY_DYNAMIC_DISPATCH(PlanesAtLeast)(*this, bound, columns);
+}
+
+void Planes::Unpack(int shift, int32_t offset, int32_t* values) const {
+  HWY_DYNAMIC_DISPATCH(UnpackPlanes)(*this, shift, offset, values);
+}
+
+void RowSum::Weigh(std::span<const int32_t> weights) {
+  HWY_DYNAMIC_DISPATCH(WeighRows)(weights, terms_);
+}
+
+void RowSum::Select(std::span<const uint64_t> bits) {
+  HWY_DYNAMIC_DISPATCH(SelectRows)(bits, terms_);
+}
+
+void RowSum::Sum(RowTable table, size_t block, Planes& planes) const {
+  // No plane carries more than the longest list and its padding.
+  const size_t room = (terms_.longest + 8) * kSliceWords;
+  alignas(64) uint64_t near[512 * kSliceWords];
+  Buffer<uint64_t> far(room > std::size(near) ? room : 0);
+  HWY_DYNAMIC_DISPATCH(SumRows)(terms_, table, block, far.empty() ? near : far.data(), planes);
+}
+
+std::vector<double> RowSum::Values(RowTable table, size_t columns, int shift,
+                                   int32_t offset) const {
+  Buffer<int32_t> values(PaddedWords(columns) * 64);
+  for (size_t first = 0; first < columns; first += kBlockItems) {
+    Planes planes;
+    Sum(table, first / kBlockItems, planes);
+    planes.Unpack(shift, offset, &values[first]);
+  }
+  return {values.begin(), values.begin() + columns};
+}
+
+bool IntersectRows(RowTable table, std::span<const uint64_t> chosen, size_t words,
+                   uint64_t* columns) {
+  return HWY_DYNAMIC_DISPATCH(Intersect)(table, chosen, words, columns);
+}
+
+}  // namespace engram::bits
+#endif

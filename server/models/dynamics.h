@@ -1,0 +1,39 @@
+// What the networks share: one pass, settling within a layer, and echoing between two.
+
+#ifndef ENGRAM_SERVER_MODELS_DYNAMICS_H_
+#define ENGRAM_SERVER_MODELS_DYNAMICS_H_
+
+#include <cstdint>
+#include <span>
+
+#include "absl/status/status.h"
+#include "bits/layout.h"
+#include "models/network.h"
+#include "models/synapses.h"
+
+namespace engram::models {
+
+inline constexpr uint32_t kDefaultMaxSteps = 100;
+
+// A net input no larger than this is 0. It absorbs the rounding of `delta` weights and of a
+// fractional diagonal.
+inline constexpr double kTolerance = 1e-7;
+
+// A network as its dynamics see it.
+struct Circuit {
+  bits::Layout layout;
+  Model model;
+  Coding coding;
+  const Synapses* forward;
+  const Synapses* backward;  // null in an auto-associative memory
+  double settling_diagonal;  // the default in Complete
+};
+
+// Network::Check and Network::Run.
+absl::Status CheckQuestion(const Circuit& circuit, const Question& question);
+void RunCircuit(const Circuit& circuit, const Question& question, std::span<const Cue> cues,
+                std::span<Output> outputs);
+
+}  // namespace engram::models
+
+#endif  // ENGRAM_SERVER_MODELS_DYNAMICS_H_

@@ -1,0 +1,38 @@
+#ifndef ENGRAM_SERVER_MODELS_LINK_SYNAPSES_H_
+#define ENGRAM_SERVER_MODELS_LINK_SYNAPSES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "models/links.h"
+#include "models/synapses.h"
+
+namespace engram::models {
+
+// The steps of Complete on a 0/1 memory matrix. A unit's net input is its number of links from
+// active units.
+class LinkSynapses final : public Synapses {
+ public:
+  explicit LinkSynapses(const Links& links) : links_(links) {}
+
+  // Between two layers: the threshold falls just far enough to let as many units fire as the
+  // sparsest stored pattern has.
+  void Fire(std::span<Job* const> jobs, const Rule& rule) const override;
+
+  // Within one layer, where a stored pattern is a set of units that are all linked: moves to such a
+  // set that keeps more of the cue, or keeps as much and is larger.
+  void Sweep(std::span<Job* const> jobs, const Rule& rule) const override;
+
+  std::vector<double> NetInputs(const State& input, double diagonal) const override;
+  std::vector<double> Weights(uint32_t input) const override;
+  size_t cost() const override { return 1000 + links_.outputs(); }
+
+ private:
+  const Links& links_;
+};
+
+}  // namespace engram::models
+
+#endif  // ENGRAM_SERVER_MODELS_LINK_SYNAPSES_H_

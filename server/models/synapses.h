@@ -1,0 +1,62 @@
+#ifndef ENGRAM_SERVER_MODELS_SYNAPSES_H_
+#define ENGRAM_SERVER_MODELS_SYNAPSES_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "bits/buffer.h"
+#include "models/state.h"
+
+namespace engram::models {
+
+// How units respond during one call.
+struct Rule {
+  Tie tie;
+  double diagonal;  // scales each unit's weight onto itself; 1 between two layers
+  const std::function<bool()>& cancelled;
+};
+
+// One cue's part in a step.
+struct Job {
+  const Cue* cue = nullptr;
+  uint32_t steps = 0;  // taken so far
+  State input;         // a sweep has none
+  State output;
+  bool changed = false;        // set by the step, if it changes `output`
+  bits::Buffer<int32_t> memo;  // whatever one sweep leaves for the next
+};
+
+// The weights from one layer to another, or within one, and the way that they drive its units.
+// Steps take several cues, so that one pass over the weights can serve them all.
+class Synapses {
+ public:
+  virtual ~Synapses() = default;
+
+  // Sets all units of each output at once, from its input.
+  virtual void Fire(std::span<Job* const> jobs, const Rule& rule) const = 0;
+
+  // Updates the units of each output one at a time, each from the others. Within one layer only.
+  virtual void Sweep(std::span<Job* const> jobs, const Rule& rule) const = 0;
+
+  // The net input of every unit.
+  virtual std::vector<double> NetInputs(const State& input, double diagonal) const = 0;
+
+  // The weights from one input unit.
+  virtual std::vector<double> Weights(uint32_t input) const = 0;
+
+  // Roughly the processor cycles that Fire takes for one cue.
+  virtual size_t cost() const = 0;
+};
+
+// Work is handed to another thread only in pieces of at least this many cycles.
+inline constexpr size_t kCyclesPerTask = 50'000;
+
+// How many parts of `cycles` each make up such a piece.
+inline size_t GrainFor(size_t cycles) { return kCyclesPerTask / (cycles + 1) + 1; }
+
+}  // namespace engram::models
+
+#endif  // ENGRAM_SERVER_MODELS_SYNAPSES_H_
