@@ -71,11 +71,17 @@ void SelectRows(std::span<const uint64_t> bits, RowSum::Terms& terms) {
   std::fill(terms.starts.begin() + 1, terms.starts.end(), EndPlane(terms, 0, end));
 }
 
+// Bit by bit. Compilers make one instruction of it where there is one.
+template <typename V>
+HWY_INLINE V Choose(V mask, V yes, V no) {
+  return hn::Xor(no, hn::And(mask, hn::Xor(yes, no)));
+}
+
 // Returns the low bit of a + b + c, and stores the high one.
 template <typename V>
 HWY_INLINE V AddThree(V a, V b, V c, uint64_t* carry) {
   const V differ = hn::Xor(a, b);
-  hn::Store(hn::IfVecThenElse(differ, c, a), Slice(), carry);
+  hn::Store(Choose(differ, c, a), Slice(), carry);
   return hn::Xor(differ, c);
 }
 
@@ -125,7 +131,7 @@ void PlanesAtLeast(const Planes& planes, int64_t bound, uint64_t* columns) {
     for (size_t plane = 0; plane < planes.count; ++plane) {
       const auto have = hn::Load(d, planes.words[plane] + lane);
       const auto spare = hn::Set(d, ((bound >> plane) & 1) - 1);
-      enough = hn::IfVecThenElse(hn::Xor(have, spare), enough, have);
+      enough = Choose(hn::Xor(have, spare), enough, have);
     }
     hn::StoreU(enough, d, columns + lane);
   }
