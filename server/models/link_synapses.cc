@@ -28,9 +28,9 @@ void Activate(const Units& units, Job& job) {
 }
 
 // The search for a fully linked set of units around one cue.
-class Search {
+class CliqueSearch {
  public:
-  Search(const Links& links, const Job& job, const Rule& rule)
+  CliqueSearch(const Links& links, const Job& job, const Rule& rule)
       : links_(links), rule_(rule), state_(job.output), cue_(UnitsOf(job.cue->key.ones())) {}
 
   Units First() const {
@@ -104,38 +104,99 @@ class Search {
   const Units cue_;
 };
 
+// The search for the largest core of the active units from which the classical rule fires as many
+// units as a stored pattern has. A wrong 1 in the core would silence most of them.
+class CoreSearch {
+ public:
+  CoreSearch(const Links& links, const Links& reverse, const Rule& rule)
+      : links_(links),
+        reverse_(reverse),
+        rule_(rule),
+        wanted_(links.least_activity()),
+        planes_(bits::PaddedWords(links.outputs()) / kSliceWords) {}
+
+  // What that core fires, or nothing if there is none.
+  Units Fired(const State& input, const State& output) {
+    allowed_ = UnitsOf({output.free, output.words()});
+    for (size_t w = 0; w < output.words(); ++w) allowed_[w] |= output.ones[w];
+    const Units active = UnitsOf({input.ones, input.words()});
+    Units best(allowed_.size());
+    if (bits::CountOnes(active) == 0) return best;
+    if (Units fired = Classical(active); bits::CountOnes(fired) >= wanted_) return fired;
+
+    uint32_t best_size = 0;
+    for (const uint32_t seed : RunnersUp(active, kSeeds)) {
+      // Keep the part of the core that one more unit is linked to, until enough units fire.
+      Units core = active;
+      for (uint32_t unit = seed; !rule_.cancelled();) {
+        for (size_t w = 0; w < core.size(); ++w) core[w] &= reverse_[unit][w];
+        const uint32_t size = bits::CountOnes(core);
+        if (size <= best_size) break;
+        if (Units fired = Classical(core); bits::CountOnes(fired) >= wanted_) {
+          best = std::move(fired);
+          best_size = size;
+        }
+        if (size <= best_size + 1) break;
+        const List next = RunnersUp(core, 1);
+        if (next.empty()) break;
+        unit = next[0];
+      }
+    }
+    return best;
+  }
+
+ private:
+  using List = absl::InlinedVector<uint32_t, 32>;
+  static constexpr size_t kSeeds = 16;
+
+  Units Classical(const Units& core) const {
+    Units fired(allowed_.size());
+    bits::IntersectRows(links_.table(), core, fired.size(), fired.data());
+    for (size_t w = 0; w < fired.size(); ++w) fired[w] &= allowed_[w];
+    return fired;
+  }
+
+  // Up to `count` units that `core` reaches but does not fire: those with the greatest sums and, of
+  // equals, with the fewest links in the whole matrix.
+  List RunnersUp(const Units& core, size_t count) {
+    sum_.Select(core);
+    for (size_t block = 0; block < planes_.size(); ++block) {
+      sum_.Sum(links_.table(), block, planes_[block]);
+    }
+    List list;
+    Units left = allowed_;
+    Units level(left.size());
+    for (int32_t sum = sum_.total(); sum > 0 && list.size() < count; --sum) {
+      for (size_t block = 0; block < planes_.size(); ++block) {
+        planes_[block].AtLeast(sum, &level[block * kSliceWords]);
+      }
+      for (size_t w = 0; w < left.size(); ++w) left[w] ^= level[w] &= left[w];
+      if (sum == sum_.total()) continue;
+      const size_t start = list.size();
+      ForEachOne(level, [&](uint32_t unit) { list.push_back(unit); });
+      std::ranges::sort(list.begin() + start, list.end(), {},
+                        [&](uint32_t unit) { return std::pair(reverse_.degree(unit), unit); });
+    }
+    list.resize(std::min(count, list.size()));
+    return list;
+  }
+
+  const Links& links_;
+  const Links& reverse_;
+  const Rule& rule_;
+  const uint32_t wanted_;
+  Units allowed_;  // all output units but those clamped at 0
+  bits::RowSum sum_;
+  bits::Buffer<bits::Planes> planes_;
+};
+
 }  // namespace
 
-void LinkSynapses::Fire(std::span<Job* const> jobs, const Rule& /*rule*/) const {
-  const uint32_t wanted = links_.least_activity();
-  Units firing(bits::PaddedWords(links_.outputs()));
-  bits::Buffer<bits::Planes> planes(firing.size() / kSliceWords);
-  bits::RowSum sum;
+void LinkSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
+  CoreSearch search(links_, reverse_, rule);
   for (Job* job : jobs) {
     const State& output = job->output;
-    sum.Select({job->input.ones, job->input.words()});
-    for (size_t block = 0; block < planes.size(); ++block) {
-      sum.Sum(links_.table(), block, planes[block]);
-    }
-    const auto fire = [&](int32_t threshold) {
-      for (size_t block = 0; block < planes.size(); ++block) {
-        planes[block].AtLeast(threshold, &firing[block * kSliceWords]);
-      }
-      for (size_t w = 0; w < output.words(); ++w) {
-        firing[w] = (firing[w] & output.free[w]) | (output.ones[w] & ~output.free[w]);
-      }
-      return bits::CountOnes(firing) >= wanted;
-    };
-    int32_t threshold = 1;
-    for (int32_t high = sum.total(); threshold < high;) {
-      const int32_t middle = (threshold + high + 1) / 2;
-      if (fire(middle)) {
-        threshold = middle;
-      } else {
-        high = middle - 1;
-      }
-    }
-    fire(threshold);
+    Units firing = search.Fired(job->input, output);
     // The 1s of the cue's other side take part in the first echo.
     for (size_t w = 0; job->steps == 0 && w < output.words(); ++w) firing[w] |= output.ones[w];
     Activate(firing, *job);
@@ -144,7 +205,7 @@ void LinkSynapses::Fire(std::span<Job* const> jobs, const Rule& /*rule*/) const 
 
 void LinkSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const {
   for (Job* job : jobs) {
-    const Search search(links_, *job, rule);
+    const CliqueSearch search(links_, *job, rule);
     Activate(job->steps == 0 ? search.First()
                              : search.Better(UnitsOf({job->output.ones, job->output.words()})),
              *job);

@@ -15,10 +15,11 @@ namespace engram::models {
 // active units.
 class LinkSynapses final : public Synapses {
  public:
-  explicit LinkSynapses(const Links& links) : links_(links) {}
+  // `reverse` is the transpose of `links`.
+  LinkSynapses(const Links& links, const Links& reverse) : links_(links), reverse_(reverse) {}
 
-  // Between two layers: the threshold falls just far enough to let as many units fire as the
-  // sparsest stored pattern has.
+  // Between two layers: applies the classical rule to the largest part of the active units that
+  // fires as many units as the sparsest stored pattern has.
   void Fire(std::span<Job* const> jobs, const Rule& rule) const override;
 
   // Within one layer, where a stored pattern is a set of units that are all linked: moves to such a
@@ -31,6 +32,7 @@ class LinkSynapses final : public Synapses {
 
  private:
   const Links& links_;
+  const Links& reverse_;
 };
 
 }  // namespace engram::models

@@ -39,8 +39,8 @@ class Willshaw final : public Network {
            std::span<Output> outputs) const override {
     if (items_ == 0) return;
     if (question.call == Call::kComplete) {
-      const LinkSynapses forward(forward_);
-      const LinkSynapses backward(reverse());
+      const LinkSynapses forward(forward_, reverse());
+      const LinkSynapses backward(reverse(), forward_);
       RunCircuit({layout_, Model::kWillshaw, Coding::kBinary, &forward, &backward, 1}, question,
                  cues, outputs);
       return;
@@ -54,7 +54,7 @@ class Willshaw final : public Network {
   }
 
   std::vector<double> Weights(uint32_t row) const override {
-    return LinkSynapses(forward_).Weights(row);
+    return LinkSynapses(forward_, reverse()).Weights(row);
   }
 
   // At fill p, a key of k 1s lights each of the m - l wrong units with chance p^k. The capacity is
