@@ -1,0 +1,29 @@
+#ifndef ENGRAM_SERVER_BITS_SEARCH_H_
+#define ENGRAM_SERVER_BITS_SEARCH_H_
+
+#include <cstddef>
+#include <functional>
+#include <span>
+
+#include "bits/layout.h"
+#include "bits/ranking.h"
+#include "bits/table.h"
+#include "engram/types.h"
+
+namespace engram::bits {
+
+// When a search gives up.
+struct SearchLimits {
+  std::function<bool()> cancelled;  // may be empty; called from any thread
+  size_t max_hits = Wanted::kAll;   // over all cues, give or take a few thousand
+};
+
+// Finds exactly what brute force would, order and ties included, spreading the work over the pool.
+// For each cue and table it uses the index or the scan, whichever is cheaper. Returns false, with
+// `found` unfinished, if it gave up.
+bool Search(const Layout& layout, std::span<const TableView> tables, std::span<const Cue> cues,
+            const Wanted& wanted, std::span<Found> found, const SearchLimits& limits = {});
+
+}  // namespace engram::bits
+
+#endif  // ENGRAM_SERVER_BITS_SEARCH_H_

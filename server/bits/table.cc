@@ -1,0 +1,31 @@
+#include "bits/table.h"
+
+#include <utility>
+
+namespace engram::bits {
+
+SlotSet::SlotSet(size_t slots, bool full)
+    : words_((slots + kBlockItems - 1) / kBlockItems * kSliceWords, 0) {
+  for (size_t w = 0; full && w < WordsFor(slots); ++w) words_[w] = WordMask(slots, w);
+}
+
+void SlotSet::Intersect(const SlotSet& other) {
+  for (size_t w = 0; w < words_.size(); ++w) words_[w] &= other.words_[w];
+}
+
+size_t Table::BytesPerItem(const Layout& layout) {
+  return layout.row_words() * 8 + BytesFor(SliceMap(layout).count) +
+         SubstringIndex::BytesPerItem(layout);
+}
+
+Table::Table(const Layout& layout, Buffer<uint64_t> rows)
+    : stride_(layout.row_words()), size_(rows.size() / stride_), rows_(std::move(rows)) {
+  if (SubstringIndex::Suits(layout, size_)) index_.emplace(layout, rows_.data(), size_);
+  if (size_ > 32) slices_.emplace(layout, rows_.data(), size_);
+}
+
+size_t Table::bytes() const {
+  return BytesOf(rows_) + (slices_ ? slices_->bytes() : 0) + (index_ ? index_->bytes() : 0);
+}
+
+}  // namespace engram::bits
