@@ -1,0 +1,58 @@
+#ifndef ENGRAM_SERVER_MEMORY_ITEM_LIST_H_
+#define ENGRAM_SERVER_MEMORY_ITEM_LIST_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "bits/buffer.h"
+#include "memory/record.h"
+
+namespace engram::memory {
+
+// Items in canonical form, by column: a batch on its way in, or the makings of a Segment.
+class ItemList {
+ public:
+  explicit ItemList(const bits::Layout& layout) : layout_(layout), starts_(1, 0) {}
+
+  void Reserve(size_t items, size_t detail_bytes);
+
+  // Checks a user's item against the layout and the limits, and gives it an id if it has none.
+  // After a refusal the list is as it was.
+  absl::Status Add(const Item& item);
+  void Add(const record::View& item, uint64_t sequence);
+  absl::Status AddRecord(std::string_view bytes, uint64_t sequence);
+
+  // Encodes every item into `storage`, and returns the records.
+  std::vector<std::string_view> Encode(bits::Buffer<char>& storage) const;
+
+  const bits::Layout& layout() const { return layout_; }
+  size_t size() const { return sequences_.size(); }
+  bool empty() const { return sequences_.empty(); }
+  size_t detail_bytes() const { return details_.size(); }
+  record::View operator[](size_t i) const { return {&rows_[i * layout_.row_words()], details(i)}; }
+
+ private:
+  friend class Segment;
+
+  record::Details details(size_t i) const {
+    return record::Details({&details_[starts_[i]], starts_[i + 1] - starts_[i]});
+  }
+  uint64_t* AddRow();
+  void Finish(std::string_view details, uint64_t sequence);
+
+  bits::Layout layout_;
+  bits::Buffer<uint64_t> rows_;
+  bits::Buffer<uint64_t> sequences_;
+  bits::Buffer<char> details_;
+  bits::Buffer<uint32_t> starts_;  // of each item's details; then the end
+  std::string content_;            // scratch space for Add
+  std::string encoded_;
+};
+
+}  // namespace engram::memory
+
+#endif  // ENGRAM_SERVER_MEMORY_ITEM_LIST_H_

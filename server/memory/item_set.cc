@@ -1,0 +1,191 @@
+#include "memory/item_set.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace engram::memory {
+namespace {
+
+// A part is rewritten to absorb younger neighbours that hold this fraction of its items...
+constexpr size_t kAbsorbOneIn = 8;
+// ...and to shed its removed items once they are this fraction.
+constexpr size_t kShedOneIn = 6;
+
+// A small last part is rewritten by the next small write, and left alone by merges.
+bool IsSmall(size_t items, size_t bytes) { return items < bits::kBlockItems && bytes < 1 << 20; }
+bool IsSmall(const Segment& segment) { return IsSmall(segment.size(), segment.bytes()); }
+
+size_t LiveBytes(const ItemSet::Part& part) {
+  const Segment& segment = *part.segment;
+  // The removed items may be the small ones, so count all details.
+  return (segment.bytes() - segment.detail_bytes()) / segment.size() * part.live_count +
+         segment.detail_bytes();
+}
+
+ItemList LiveItems(const bits::Layout& layout, std::span<const ItemSet::Part> parts) {
+  size_t count = 0;
+  size_t detail_bytes = 0;
+  for (const ItemSet::Part& part : parts) {
+    count += part.live_count;
+    detail_bytes += part.segment->detail_bytes();
+  }
+  ItemList items(layout);
+  items.Reserve(count, detail_bytes);
+  for (const ItemSet::Part& part : parts) {
+    const Segment& segment = *part.segment;
+    for (size_t slot = 0; slot < segment.size(); ++slot) {
+      if (part.live->contains(slot)) items.Add(segment[slot], segment.sequences()[slot]);
+    }
+  }
+  return items;
+}
+
+uint32_t FirstSlotFrom(const Segment& segment, uint64_t sequence) {
+  const std::span<const uint64_t> all = segment.sequences();
+  if (all.empty() || sequence <= all.front()) return 0;
+  // Numbers rise by at least one a slot, which leaves little to search where few are missing.
+  const size_t latest = std::min(all.size(), sequence - all.front());
+  const size_t earliest = sequence > all.back()
+                              ? all.size()
+                              : all.size() - 1 - std::min(all.size() - 1, all.back() - sequence);
+  return std::lower_bound(all.begin() + earliest, all.begin() + latest, sequence) - all.begin();
+}
+
+}  // namespace
+
+ItemSet::Part::Part(ItemList items)
+    : segment(std::make_shared<Segment>(std::move(items))),
+      live(std::make_shared<bits::SlotSet>(segment->size(), true)),
+      live_count(segment->size()) {}
+
+size_t ItemSet::size() const {
+  size_t count = 0;
+  for (const Part& part : parts_) count += part.live_count;
+  return count;
+}
+
+size_t ItemSet::bytes() const {
+  size_t total = 0;
+  for (const Part& part : parts_) total += part.segment->bytes() + part.live->bytes();
+  return total;
+}
+
+std::vector<bits::TableView> ItemSet::Views() const {
+  std::vector<bits::TableView> views;
+  views.reserve(parts_.size());
+  for (const Part& part : parts_) views.push_back({&part.segment->table(), part.live.get()});
+  return views;
+}
+
+std::vector<std::optional<bits::Place>> ItemSet::Find(std::span<const std::string_view> ids,
+                                                      std::span<const uint64_t> hashes) const {
+  std::vector<std::optional<bits::Place>> places(ids.size());
+  for (uint32_t p = 0; p < parts_.size(); ++p) {
+    const Segment& segment = *parts_[p].segment;
+    for (size_t i = 0; i < ids.size(); ++i) {
+      segment.ids().Prefetch(hashes[std::min(i + IdTable::kLookAhead, ids.size() - 1)]);
+      const std::optional<uint32_t> slot = segment.ids().Find(hashes[i], [&](uint32_t candidate) {
+        return parts_[p].live->contains(candidate) &&
+               segment[candidate].details.encoded_id() == ids[i];
+      });
+      if (slot) places[i] = {p, *slot};
+    }
+  }
+  return places;
+}
+
+std::vector<bits::Place> ItemSet::Find(std::span<const uint64_t> sequences) const {
+  std::vector<bits::Place> places;
+  uint32_t p = 0;
+  for (const uint64_t wanted : sequences) {
+    while (p < parts_.size() && parts_[p].segment->sequences().back() < wanted) ++p;
+    if (p == parts_.size()) break;
+    const bits::Place place{p, FirstSlotFrom(*parts_[p].segment, wanted)};
+    if (sequence(place) == wanted && parts_[p].live->contains(place.slot)) places.push_back(place);
+  }
+  return places;
+}
+
+void ItemSet::ForEach(uint64_t sequence, absl::FunctionRef<bool(bits::Place)> visit) const {
+  for (uint32_t p = 0; p < parts_.size(); ++p) {
+    const Part& part = parts_[p];
+    for (uint32_t slot = FirstSlotFrom(*part.segment, sequence); slot < part.segment->size();
+         ++slot) {
+      if (part.live->contains(slot) && !visit({p, slot})) return;
+    }
+  }
+}
+
+void ItemSet::Remove(std::span<const bits::Place> places) {
+  for (size_t i = 0; i < places.size();) {
+    const uint32_t p = places[i].table;
+    auto live = std::make_shared<bits::SlotSet>(*parts_[p].live);
+    for (; i < places.size() && places[i].table == p; ++i) {
+      live->Erase(places[i].slot);
+      --parts_[p].live_count;
+    }
+    parts_[p].live = std::move(live);
+  }
+}
+
+void ItemSet::Append(ItemList items) {
+  if (items.empty()) return;
+  const bool absorb = !parts_.empty() && IsSmall(*parts_.back().segment) &&
+                      IsSmall(items.size(), Segment::BytesFor(items));
+  parts_.emplace_back(std::move(items));
+  if (!absorb) return;
+  Part merged = Merge(layout_, parts().last(2));
+  parts_.pop_back();
+  parts_.back() = std::move(merged);
+}
+
+std::span<const ItemSet::Part> ItemSet::PlanMerge() const {
+  const bool skip_last = !parts_.empty() && IsSmall(*parts_.back().segment);
+  const std::span<const Part> settled = parts().first(parts_.size() - (skip_last ? 1 : 0));
+  for (size_t first = 0; first < settled.size(); ++first) {
+    const Part& oldest = settled[first];
+    size_t items = oldest.live_count;
+    size_t bytes = LiveBytes(oldest);
+    size_t end = first + 1;
+    for (; end < settled.size(); ++end) {
+      bytes += LiveBytes(settled[end]);
+      if (!Segment::Fits(items + settled[end].live_count, bytes)) break;
+      items += settled[end].live_count;
+    }
+    const bool absorbs =
+        end > first + 1 && oldest.live_count <= kAbsorbOneIn * (items - oldest.live_count);
+    const size_t removed = oldest.segment->size() - oldest.live_count;
+    if (absorbs || removed * kShedOneIn >= oldest.segment->size()) {
+      return settled.subspan(first, end - first);
+    }
+  }
+  return {};
+}
+
+ItemSet::Part ItemSet::Merge(const bits::Layout& layout, std::span<const Part> parts) {
+  return Part(LiveItems(layout, parts));
+}
+
+bool ItemSet::Replace(std::span<const Part> sources, Part merged) {
+  const auto first =
+      std::search(parts_.begin(), parts_.end(), sources.begin(), sources.end(),
+                  [](const Part& a, const Part& b) { return a.segment == b.segment; });
+  if (first == parts_.end()) return false;
+  std::vector<uint64_t> removed;
+  for (size_t i = 0; i < sources.size(); ++i) {
+    const Segment& segment = *sources[i].segment;
+    for (size_t w = 0; w < WordsFor(segment.size()); ++w) {
+      uint64_t gone = sources[i].live->words()[w] & ~first[i].live->words()[w];
+      for (; gone != 0; gone &= gone - 1) {
+        removed.push_back(segment.sequences()[w * 64 + std::countr_zero(gone)]);
+      }
+    }
+  }
+  const auto after = parts_.erase(first, first + sources.size());
+  if (merged.live_count != 0) parts_.insert(after, std::move(merged));
+  Remove(Find(removed));
+  return true;
+}
+
+}  // namespace engram::memory

@@ -1,0 +1,25 @@
+#ifndef ENGRAM_SERVER_MODELS_EXACT_H_
+#define ENGRAM_SERVER_MODELS_EXACT_H_
+
+#include "models/model.h"
+
+namespace engram::models {
+
+// One column per item, and the winner takes all. The items are the weights, so it holds nothing.
+class Exact final : public Model {
+ public:
+  std::shared_ptr<const Model> Updated(const Change& /*change*/) const override {
+    return std::make_shared<Exact>();
+  }
+  absl::Status Check(const Question& question) const override;
+  bool Ask(const Stored& stored, const Question& question, const bits::Wanted& wanted,
+           const bits::SearchLimits& limits, std::span<const Cue> cues,
+           std::span<Outcome> outcomes) const override;
+  std::vector<double> Weights(const Stored& stored, uint32_t row) const override;
+  std::optional<Load> load() const override { return std::nullopt; }
+  size_t bytes() const override { return 0; }
+};
+
+}  // namespace engram::models
+
+#endif  // ENGRAM_SERVER_MODELS_EXACT_H_
