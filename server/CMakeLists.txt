@@ -14,3 +14,8 @@ endfunction()
 add_subdirectory(bits)
 add_subdirectory(models)
 add_subdirectory(storage)
+add_subdirectory(memory)
+add_subdirectory(rpc)
+
+add_executable(engramd main.cc)
+target_link_libraries(engramd PRIVATE engram_rpc CLI11::CLI11 spdlog::spdlog)

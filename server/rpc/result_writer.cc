@@ -1,0 +1,193 @@
+#include "rpc/result_writer.h"
+
+#include <utility>
+
+#include "engram/limits.h"
+#include "engram/status.h"
+#include "engram/wire.h"
+
+namespace engram::rpc {
+namespace {
+
+constexpr size_t kBareResultBytes = 16;  // a result with no pattern, match or step
+// Small enough for the caches, and for the client to work on one while the next is written.
+constexpr size_t kStreamedReplyBytes = size_t{1} << 20;
+
+template <typename Column>
+void IncrementLast(Column* column) {
+  ++*column->Mutable(column->size() - 1);
+}
+
+}  // namespace
+
+ResultWriter::ResultWriter(const memory::Snapshot& snapshot, const QueryRequest& request,
+                           v1::QueryResponse& response, Send send)
+    : snapshot_(snapshot),
+      request_(request),
+      response_(response),
+      send_(std::move(send)),
+      text_(request.form == v1::FORM_TEXT),
+      packed_(request.form == v1::FORM_PACKED) {
+  const MemorySpec& spec = snapshot.spec();
+  const bool has_key = request.call == models::Call::kComplete || !spec.hetero();
+  pattern_bytes_ = wire::SizeBound(Pattern(has_key ? spec.key_bits : 0), text_) +
+                   wire::SizeBound(Pattern(spec.value_bits), text_);
+  // Matches must not crowd out the outputs of later cues, unless those alone would fill the reply.
+  const bool all_fit =
+      (kBareResultBytes + pattern_bytes_) * request.cues.size() < kMaxReplyBytes / 2;
+  reserved_ = kBareResultBytes + (all_fit ? pattern_bytes_ : 0);
+  Restart();
+}
+
+void ResultWriter::Restart() {
+  // Clearing a message frees the messages in it. Cleared alone, this one keeps its strings.
+  v1::PackedResults* kept = packed_ ? response_.mutable_packed_results() : nullptr;
+  if (kept == nullptr) {
+    response_.clear_packed_results();
+  } else {
+    v1::PackedItems* items = kept->release_items();
+    kept->Clear();
+    if (items != nullptr) items->Clear();
+    kept->set_allocated_items(items);
+  }
+  response_.clear_results();
+  response_.set_more(false);
+  response_.set_revision(snapshot_.revision());
+  response_.set_first_cue(cue_);
+  used_ = 0;
+}
+
+absl::Status ResultWriter::Add(const memory::Query& query,
+                               std::span<const models::Outcome> outcomes) {
+  const auto prefetch = [&](size_t i, void (memory::Segment::*fetch)(size_t) const) {
+    if (i >= outcomes.size() || outcomes[i].matches.empty()) return;
+    const bits::Place place = outcomes[i].matches.front().place;
+    (snapshot_.items().segment(place).*fetch)(place.slot);
+  };
+  for (size_t i = 0; i < outcomes.size(); ++i, ++cue_) {
+    prefetch(i + 16, &memory::Segment::PrefetchStart);
+    prefetch(i + 8, &memory::Segment::PrefetchDetails);
+    ENGRAM_RETURN_IF_ERROR(AddOne(query.VerdictOf(outcomes[i]), outcomes[i]));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ResultWriter::AddOne(Verdict verdict, const models::Outcome& outcome) {
+  verdict_ = verdict;
+  output_ = &outcome.output;
+  const bool has_output = !output_->key.empty() || !output_->value.empty();
+  ENGRAM_ASSIGN_OR_RETURN(bool fits,
+                          MakeRoom(kBareResultBytes + (has_output ? pattern_bytes_ : 0), false));
+  Open(fits && has_output);
+  if (!fits) used_ += kBareResultBytes;
+  fits |= !has_output;
+
+  const memory::ItemSet& items = snapshot_.items();
+  for (size_t i = 0; fits && i < outcome.matches.size(); ++i) {
+    items[outcome.matches[i].place].CopyTo(items.layout(), item_);
+    if (!full_) {
+      ENGRAM_ASSIGN_OR_RETURN(fits, MakeRoom(wire::SizeBound(item_, text_) + 12, true));
+    }
+    fits &= !full_;
+    full_ = !fits;
+    if (fits) AddMatch(outcome.matches[i].distance);
+  }
+  for (size_t i = 0; fits && i < output_->trace.size(); ++i) {
+    const Step& step = output_->trace[i];
+    const size_t size = 32 + step.net_inputs.size() * 8 + wire::SizeBound(step.state, text_);
+    ENGRAM_ASSIGN_OR_RETURN(fits, MakeRoom(size, true));
+    if (fits) AddStep(step);
+  }
+  if (!fits) MarkTruncated();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<bool> ResultWriter::MakeRoom(size_t size, bool open) {
+  if (send_) {
+    if (used_ != 0 && used_ + size > kStreamedReplyBytes) {
+      response_.set_more(true);
+      ENGRAM_RETURN_IF_ERROR(send_(response_));
+      Restart();
+      if (open) {
+        Open(true);
+        used_ = kBareResultBytes + pattern_bytes_;
+      }
+    }
+    used_ += size;
+    return true;
+  }
+  const size_t needed = size + (request_.cues.size() - cue_ - 1) * reserved_;
+  if (used_ + needed > kMaxReplyBytes && !full_) {
+    // The running count errs high. Measure, and allow for the masks that packed columns may gain.
+    const v1::PackedResults& columns = response_.packed_results();
+    used_ = response_.ByteSizeLong() + columns.outputs().bits().size() +
+            columns.keys().bits().size() + columns.values().bits().size() +
+            (snapshot_.spec().unknown ? columns.items().keys().bits().size() : 0);
+    full_ = used_ + needed + kMaxReplyBytes / 256 > kMaxReplyBytes;
+  }
+  if (used_ + needed > kMaxReplyBytes) return false;
+  used_ += size;
+  return true;
+}
+
+void ResultWriter::Open(bool with_patterns) {
+  const bool complete = request_.call == models::Call::kComplete;
+  const bool hetero = snapshot_.spec().hetero();
+  const Pattern& recalled = hetero ? output_->value : output_->key;
+  const auto verdict = static_cast<v1::Verdict>(verdict_);
+  const auto stop = static_cast<v1::Stop>(output_->stop.value_or(Stop{}));
+  if (packed_) {
+    v1::PackedResults& columns = *response_.mutable_packed_results();
+    columns.add_verdicts(verdict);
+    columns.add_has_output(with_patterns);
+    columns.add_match_counts(0);
+    if (request_.options.explain) columns.add_trace_counts(0);
+    if (complete) {
+      columns.add_steps(output_->steps);
+      columns.add_stops(stop);
+    }
+    if (!with_patterns) return;
+    if (!complete) return wire::Append(recalled, columns.mutable_outputs());
+    wire::Append(output_->key, columns.mutable_keys());
+    if (hetero) wire::Append(output_->value, columns.mutable_values());
+    return;
+  }
+  v1::Result& result = *response_.add_results();
+  result.set_verdict(verdict);
+  result.set_steps(output_->steps);
+  result.set_stop(stop);
+  if (!with_patterns) return;
+  if (!complete) return wire::Write(recalled, text_, result.mutable_output());
+  wire::Write(output_->key, text_, result.mutable_key());
+  if (hetero) wire::Write(output_->value, text_, result.mutable_value());
+}
+
+void ResultWriter::AddMatch(uint32_t distance) {
+  if (packed_) {
+    v1::PackedResults& columns = *response_.mutable_packed_results();
+    IncrementLast(columns.mutable_match_counts());
+    wire::Append(item_, columns.mutable_items());
+    columns.add_distances(distance);
+  } else {
+    v1::Match& match = *response_.mutable_results()->rbegin()->add_matches();
+    wire::Write(item_, text_, match.mutable_item());
+    match.set_distance(distance);
+  }
+}
+
+void ResultWriter::AddStep(const Step& step) {
+  if (packed_) IncrementLast(response_.mutable_packed_results()->mutable_trace_counts());
+  wire::Write(step, text_,
+              packed_ ? response_.mutable_packed_results()->add_trace()
+                      : response_.mutable_results()->rbegin()->add_trace());
+}
+
+void ResultWriter::MarkTruncated() {
+  if (packed_) {
+    response_.mutable_packed_results()->add_truncated(cue_);
+  } else {
+    response_.mutable_results()->rbegin()->set_truncated(true);
+  }
+}
+
+}  // namespace engram::rpc
