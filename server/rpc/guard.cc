@@ -5,6 +5,7 @@
 #include <exception>
 #include <new>
 #include <string>
+#include <thread>
 
 #include "engram/limits.h"
 #include "engram/status.h"
@@ -15,7 +16,7 @@ namespace {
 // gRPC replaces the code of a status whose message is very long.
 constexpr size_t kLongestMessage = 1024;
 
-absl::Status Run(size_t request_bytes, absl::FunctionRef<absl::Status()> handle) {
+absl::Status Attempt(size_t request_bytes, absl::FunctionRef<absl::Status()> handle) {
   if (request_bytes > kMaxRequestBytes) {
     return Invalid("the request has %d bytes, and the limit is %d; split the batch", request_bytes,
                    kMaxRequestBytes);
@@ -37,13 +38,24 @@ bool IsWorthLogging(const absl::Status& status) {
 
 }  // namespace
 
-grpc::Status Guard(std::string_view method, size_t request_bytes,
-                   absl::FunctionRef<absl::Status()> handle) {
-  const absl::Status status = Run(request_bytes, handle);
+grpc::Status Guard::Run(std::string_view method, size_t request_bytes,
+                        absl::FunctionRef<absl::Status()> handle) {
+  ++running_;
+  const absl::Status status =
+      draining_ ? absl::UnavailableError("the server is stopping") : Attempt(request_bytes, handle);
+  --running_;
   if (status.ok()) return grpc::Status::OK;
   std::string message(status.message().substr(0, kLongestMessage));
   if (IsWorthLogging(status)) spdlog::error("{} failed: {}", method, message);
   return {static_cast<grpc::StatusCode>(status.code()), message};
+}
+
+void Guard::Drain(std::chrono::milliseconds grace) {
+  draining_ = true;
+  const auto deadline = std::chrono::steady_clock::now() + grace;
+  while (running_ != 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
 }
 
 bool Cancellation::operator()() {

@@ -16,8 +16,18 @@ namespace engram::rpc {
 
 // What every request passes through: it applies the limits, and turns every failure into a status
 // that survives the wire.
-grpc::Status Guard(std::string_view method, size_t request_bytes,
+class Guard {
+ public:
+  grpc::Status Run(std::string_view method, size_t request_bytes,
                    absl::FunctionRef<absl::Status()> handle);
+
+  // Refuses new requests, and waits up to `grace` for those in progress.
+  void Drain(std::chrono::milliseconds grace);
+
+ private:
+  std::atomic<size_t> running_ = 0;
+  std::atomic<bool> draining_ = false;
+};
 
 // Tells whether the caller has gone. Asking gRPC takes locks, so it does that once a millisecond.
 class Cancellation {

@@ -13,11 +13,12 @@
 namespace engram::rpc {
 namespace {
 
-constexpr std::chrono::seconds kGrace{3};
+constexpr std::chrono::seconds kGrace{5};
+constexpr std::chrono::milliseconds kLastReplies{100};
 
 }  // namespace
 
-Server::Server() = default;
+Server::Server() : guard_(std::make_unique<Guard>()) {}
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
                                                       const ServerOptions& options) {
@@ -31,7 +32,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   std::unique_ptr<Server> server(new Server());
-  server->service_ = MakeService(catalog);
+  server->service_ = MakeService(catalog, *server->guard_);
   grpc::ServerBuilder builder;
   builder.RegisterService(server->service_.get());
   builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
@@ -59,7 +60,9 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
 Server::~Server() {
   if (server_ == nullptr) return;
   server_->GetHealthCheckService()->Shutdown();
-  server_->Shutdown(std::chrono::system_clock::now() + kGrace);
+  // gRPC alone would spend the whole grace on idle streams and connections.
+  guard_->Drain(kGrace);
+  server_->Shutdown(std::chrono::system_clock::now() + kLastReplies);
 }
 
 }  // namespace engram::rpc

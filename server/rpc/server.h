@@ -14,6 +14,8 @@ class Service;
 
 namespace engram::rpc {
 
+class Guard;
+
 struct ServerOptions {
   std::string listen;  // HOST:PORT, where port 0 takes a free one
 };
@@ -32,6 +34,7 @@ class Server {
  private:
   Server();
 
+  std::unique_ptr<Guard> guard_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
   std::string address_;

@@ -32,7 +32,7 @@ namespace {
 
 class Service final : public v1::EngramService::Service {
  public:
-  explicit Service(memory::Catalog& catalog) : catalog_(catalog) {}
+  Service(memory::Catalog& catalog, Guard& guard) : catalog_(catalog), guard_(guard) {}
 
   ENGRAM_UNARY(CreateMemory, CreateMemoryResponse)
   ENGRAM_UNARY(GetMemory, GetMemoryResponse)
@@ -57,7 +57,7 @@ class Service final : public v1::EngramService::Service {
                      Response& response) {
     Cancellation cancelled(context);
     Exchange<Response> exchange{catalog_, std::ref(cancelled), response};
-    return Guard(method, request.ByteSizeLong(), [&] { return Handle(request, exchange); });
+    return guard_.Run(method, request.ByteSizeLong(), [&] { return Handle(request, exchange); });
   }
 
   template <typename Request, typename Response, typename Writer>
@@ -68,7 +68,7 @@ class Service final : public v1::EngramService::Service {
       return writer.Write(next) ? absl::OkStatus() : absl::CancelledError("the caller has gone");
     };
     Exchange<Response> exchange{catalog_, std::ref(cancelled), response, send};
-    return Guard(method, request.ByteSizeLong(), [&] {
+    return guard_.Run(method, request.ByteSizeLong(), [&] {
       ENGRAM_RETURN_IF_ERROR(Handle(request, exchange));
       return send(response);
     });
@@ -87,12 +87,13 @@ class Service final : public v1::EngramService::Service {
   }
 
   memory::Catalog& catalog_;
+  Guard& guard_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog) {
-  return std::make_unique<Service>(catalog);
+std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog, Guard& guard) {
+  return std::make_unique<Service>(catalog, guard);
 }
 
 }  // namespace engram::rpc

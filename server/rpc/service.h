@@ -6,11 +6,12 @@
 #include <memory>
 
 #include "memory/catalog.h"
+#include "rpc/guard.h"
 
 namespace engram::rpc {
 
 // EngramService on `catalog`: it takes each request through the guard to its handler.
-std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog);
+std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog, Guard& guard);
 
 }  // namespace engram::rpc
 
