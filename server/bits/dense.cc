@@ -54,16 +54,16 @@ Rounding RoundRow(const double* weights, size_t count, size_t left_out, int16_t*
           static_cast<int32_t>(hn::GetLane(hn::SumOfLanes(d, sum)))};
 }
 
-HWY_INLINE void AddWidened(const int16_t* row, int32_t factor, int32_t* sums) {
+HWY_INLINE void AddWidened(const int16_t* row, size_t count, int32_t factor, int32_t* sums) {
   const Ints d;
   const hn::Rebind<int16_t, Ints> narrow;
-  for (size_t i = 0; i < kStripColumns; i += hn::Lanes(d)) {
+  for (size_t i = 0; i < count; i += hn::Lanes(d)) {
     const auto term = hn::Mul(hn::PromoteTo(d, hn::Load(narrow, row + i)), hn::Set(d, factor));
     hn::StoreU(hn::Add(hn::LoadU(d, sums + i), term), d, sums + i);
   }
 }
 
-void StripRows(const int16_t* strip, uint64_t chosen, int32_t factor, int32_t* sums) {
+void StripRows(const int16_t* strip, uint64_t plus, uint64_t minus, int32_t factor, int32_t* sums) {
   const hn::CappedTag<int16_t, kStripColumns / 8> d;
   const size_t n = hn::Lanes(d);
   alignas(64) int16_t total[kStripColumns];
@@ -73,19 +73,17 @@ void StripRows(const int16_t* strip, uint64_t chosen, int32_t factor, int32_t* s
       act(s0, 0), act(s1, n), act(s2, 2 * n), act(s3, 3 * n);
       act(s4, 4 * n), act(s5, 5 * n), act(s6, 6 * n), act(s7, 7 * n);
     };
-    for (uint64_t rest = chosen; rest != 0; rest &= rest - 1) {
+    for (uint64_t rest = plus; rest != 0; rest &= rest - 1) {
       const int16_t* row = strip + std::countr_zero(rest) * kStripColumns + i;
       each([&](auto& sum, size_t at) HWY_ATTR { sum = hn::Add(sum, hn::Load(d, row + at)); });
     }
+    for (uint64_t rest = minus; rest != 0; rest &= rest - 1) {
+      const int16_t* row = strip + std::countr_zero(rest) * kStripColumns + i;
+      each([&](auto& sum, size_t at) HWY_ATTR { sum = hn::Sub(sum, hn::Load(d, row + at)); });
+    }
     each([&](auto& sum, size_t at) HWY_ATTR { hn::Store(sum, d, total + i + at); });
   }
-  AddWidened(total, factor, sums);
-}
-
-void StripedRow(const int16_t* row, size_t stride, size_t strips, int32_t factor, int32_t* sums) {
-  for (size_t s = 0; s < strips; ++s) {
-    AddWidened(row + s * stride, factor, sums + s * kStripColumns);
-  }
+  AddWidened(total, kStripColumns, factor, sums);
 }
 
 // sum + terms where the bit is 1, sum - terms where it is 0, and sum where it is not known.
@@ -116,6 +114,11 @@ Signs Beyond(const int32_t* sums, const int32_t* margins) {
     signs.below |= BitsOfMask(d, hn::Lt(sum, hn::Neg(margin))) << i;
   }
   return signs;
+}
+
+Signs After(const int16_t* row, int32_t factor, int32_t* sums, const int32_t* margins) {
+  AddWidened(row, 64, factor, sums);
+  return Beyond(sums, margins);
 }
 
 double SignedDot(const double* weights, size_t count, const uint64_t* ones, const uint64_t* known) {
@@ -182,7 +185,20 @@ HWY_INLINE void MultiplyTile(const Product& p, size_t row, size_t first, size_t 
   });
 }
 
+// A shallow product is bound by its pass over c, which is best made in order.
+HWY_INLINE void MultiplyByRows(const Product& p) {
+  for (size_t row = 0; row < p.rows; ++row) {
+    double* HWY_RESTRICT c = p.c + row * p.c_stride;
+    for (size_t k = 0; k < p.depth; ++k) {
+      const double a = p.factor * p.a[row * p.a_row_stride + k * p.a_depth_stride];
+      const double* HWY_RESTRICT b = p.b + k * p.b_stride;
+      for (size_t j = 0; j < p.columns; ++j) c[j] += a * b[j];
+    }
+  }
+}
+
 void Multiply(const Product& p) {
+  if (p.depth <= 4) return MultiplyByRows(p);
   constexpr size_t kDepth = 128;
   const size_t full = 2 * hn::Lanes(Reals());
   alignas(64) double panel[kDepth * 16];
@@ -192,7 +208,11 @@ void Multiply(const Product& p) {
       const size_t width = std::min(full, p.columns - column);
       for (size_t k = 0; k < depth; ++k) {
         const double* b = p.b + (first + k) * p.b_stride + column;
-        for (size_t j = 0; j < full; ++j) panel[k * full + j] = j < width ? p.factor * b[j] : 0;
+        if (width == full) {
+          for (size_t j = 0; j < full; ++j) panel[k * full + j] = p.factor * b[j];
+        } else {
+          for (size_t j = 0; j < full; ++j) panel[k * full + j] = j < width ? p.factor * b[j] : 0;
+        }
       }
       for (size_t row = 0; row < p.rows; row += 4) {
         MultiplyTile(p, row, first, depth, panel, column, width);
@@ -209,7 +229,7 @@ namespace engram::bits {
 
 HWY_EXPORT(RoundRow);
 HWY_EXPORT(StripRows);
-HWY_EXPORT(StripedRow);
+HWY_EXPORT(After);
 HWY_EXPORT(Signed);
 HWY_EXPORT(Beyond);
 HWY_EXPORT(SignedDot);
@@ -220,13 +240,13 @@ Rounding RoundWeights(const double* weights, size_t count, size_t left_out, int1
   return HWY_DYNAMIC_DISPATCH(RoundRow)(weights, count, left_out, rounded);
 }
 
-void AddStripRows(const int16_t* strip, uint64_t chosen, int32_t factor, int32_t* sums) {
-  if (chosen != 0) HWY_DYNAMIC_DISPATCH(StripRows)(strip, chosen, factor, sums);
+void AddStripRows(const int16_t* strip, uint64_t plus, uint64_t minus, int32_t factor,
+                  int32_t* sums) {
+  if ((plus | minus) != 0) HWY_DYNAMIC_DISPATCH(StripRows)(strip, plus, minus, factor, sums);
 }
 
-void AddStripedRow(const int16_t* row, size_t stride, size_t strips, int32_t factor,
-                   int32_t* sums) {
-  HWY_DYNAMIC_DISPATCH(StripedRow)(row, stride, strips, factor, sums);
+Signs SignsAfter(const int16_t* row, int32_t factor, int32_t* sums, const int32_t* margins) {
+  return HWY_DYNAMIC_DISPATCH(After)(row, factor, sums, margins);
 }
 
 void AddSigned(const int32_t* terms, const uint64_t* ones, const uint64_t* known, size_t words,

@@ -24,12 +24,10 @@ struct Rounding {
 // The one at `left_out`, if there is one, becomes 0, and would fit 25 bits.
 Rounding RoundWeights(const double* weights, size_t count, size_t left_out, int16_t* rounded);
 
-// To the kStripColumns `sums` adds `factor` times the rows of `strip` that `chosen` has. Their sum
-// must fit an int16_t.
-void AddStripRows(const int16_t* strip, uint64_t chosen, int32_t factor, int32_t* sums);
-
-// To `strips` * kStripColumns `sums` adds `factor` times one row whose parts lie `stride` apart.
-void AddStripedRow(const int16_t* row, size_t stride, size_t strips, int32_t factor, int32_t* sums);
+// To the kStripColumns `sums` adds `factor` times the rows of `strip` that `plus` has, less those
+// that `minus` has.
+void AddStripRows(const int16_t* strip, uint64_t plus, uint64_t minus, int32_t factor,
+                  int32_t* sums);
 
 // For each of `words` * 64 units adds terms[i] to sums[i] if its bit is 1, and subtracts it if 0.
 void AddSigned(const int32_t* terms, const uint64_t* ones, const uint64_t* known, size_t words,
@@ -37,6 +35,9 @@ void AddSigned(const int32_t* terms, const uint64_t* ones, const uint64_t* known
 
 // Which of 64 sums are above their margin, and which are below minus it.
 Signs SignsBeyond(const int32_t* sums, const int32_t* margins);
+
+// The same, after adding to the sums `factor` times 64 numbers of a strip.
+Signs SignsAfter(const int16_t* row, int32_t factor, int32_t* sums, const int32_t* margins);
 
 // The inner product of `count` weights and a pattern of +1, -1 and, where it is not known, 0.
 double SignedSum(const double* weights, size_t count, const uint64_t* ones, const uint64_t* known);

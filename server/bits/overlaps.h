@@ -20,27 +20,38 @@ uint32_t CountOnesOutside(std::span<const uint64_t> words, const uint64_t* other
 inline constexpr size_t kBundlePatterns = 64;
 inline constexpr size_t kBundleStride = 2 * kBundlePatterns;  // halves per word
 
+inline uint64_t GetFromBundle(const uint32_t* bundle, size_t pattern, size_t word) {
+  const uint32_t* low = bundle + word * kBundleStride + pattern;
+  return *low | uint64_t{low[kBundlePatterns]} << 32;
+}
+
 inline void PutInBundle(uint32_t* bundle, size_t pattern, size_t word, uint64_t bits) {
   bundle[word * kBundleStride + pattern] = static_cast<uint32_t>(bits);
   bundle[word * kBundleStride + kBundlePatterns + pattern] = bits >> 32;
 }
 
-// To each of the 64 `overlaps` adds `factor` times the inner product of that pattern and `ones`,
+// To each of the 64 `overlaps` adds the inner product of that pattern and `ones`,
 // over the bits that `known` has among the first `words` words.
 void AddOverlaps(const uint32_t* bundle, const uint64_t* ones, const uint64_t* known, size_t words,
-                 int32_t factor, int32_t* overlaps);
+                 int32_t* overlaps);
 
-// A unit of a Hebbian network has changed, and feeds `factor` more times its weights.
-struct UnitChange {
-  uint32_t unit;
+// A column of bits, one for each item, that acts `factor` times on those of a word's `units`.
+struct Coupling {
+  const uint64_t* column;
+  uint64_t units;
   int32_t factor;
 };
 
-// The weight between two units is the inner product of their columns over `items` items. Each entry
-// of `columns` covers 64 items, as one-word bundles of 64 units back to back. Applies `changes` to
-// the 64 `nets` of the units of `word`, and returns their signs.
+// Each entry of `columns` covers 64 of `items` items, with a word for each unit, as one-word
+// bundles back to back. For each of the 64 units of `word`, sets `sums` to `nets` plus the inner
+// products of its column with those of the couplings, times their factors. Returns their signs.
 Signs AddCouplings(std::span<const uint32_t* const> columns, int32_t items,
-                   std::span<const UnitChange> changes, size_t word, int32_t* nets);
+                   std::span<const Coupling> couplings, size_t word, const int32_t* nets,
+                   int32_t* sums);
+
+// Adds each bit of `column` to a counter whose bits are in the `count` planes that follow one
+// another from `planes`. All have `words` words, a multiple of 8.
+void CountUp(const uint64_t* column, size_t words, uint64_t* planes, size_t count);
 
 }  // namespace engram::bits
 

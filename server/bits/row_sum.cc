@@ -71,69 +71,92 @@ void SelectRows(std::span<const uint64_t> bits, RowSum::Terms& terms) {
   std::fill(terms.starts.begin() + 1, terms.starts.end(), EndPlane(terms, 0, end));
 }
 
-// Bit by bit. Compilers make one instruction of it where there is one.
+// Bit by bit. Compilers make one instruction of the choice where there is one.
 template <typename V>
-HWY_INLINE V Choose(V mask, V yes, V no) {
-  return hn::Xor(no, hn::And(mask, hn::Xor(yes, no)));
+HWY_INLINE V Majority(V a, V b, V c) {
+  return hn::Xor(a, hn::And(hn::Xor(a, b), hn::Xor(a, c)));
 }
 
-// Returns the low bit of a + b + c, and stores the high one.
+// Adds four vectors to `sum`, and stores the two carries `apart` words apart.
 template <typename V>
-HWY_INLINE V AddThree(V a, V b, V c, uint64_t* carry) {
-  const V differ = hn::Xor(a, b);
-  hn::Store(Choose(differ, c, a), Slice(), carry);
-  return hn::Xor(differ, c);
+HWY_INLINE void AddFour(const uint64_t* w, const uint64_t* x, const uint64_t* y, const uint64_t* z,
+                        V& sum, uint64_t* carries, size_t apart) {
+  const Slice d;
+  const V a = hn::Load(d, w), b = hn::Load(d, x), c = hn::Load(d, y), e = hn::Load(d, z);
+  const V three = hn::Xor(hn::Xor(a, b), c);
+  hn::Store(Majority(a, b, c), d, carries);
+  hn::Store(Majority(three, e, sum), d, carries + apart);
+  sum = hn::Xor(hn::Xor(three, e), sum);
 }
 
-// A plane adds up the carries of the one below, then its own rows. Its carries replace those.
-void SumRows(const RowSum::Terms& terms, RowTable table, size_t block, uint64_t* carries,
-             Planes& planes) {
+// Sums one vector of columns, or a pair, from word `at` of `planes`. A plane adds up the carries of
+// the one below, then its own rows. Its carries replace those.
+template <bool kPair>
+HWY_INLINE void SumColumns(const RowSum::Terms& terms, RowTable table, size_t offset, size_t at,
+                           uint64_t* carries, Planes* planes) {
   const Slice d;
   const size_t n = hn::Lanes(d);
-  const size_t count = planes.count = std::bit_width<uint32_t>(terms.total);
-  for (size_t lane = 0; lane < kSliceWords; lane += n) {
-    const size_t offset = block * kSliceWords + lane;
-    const int32_t* row = terms.rows.data();
-    uint64_t* end = carries;
-    for (size_t plane = 0; plane < count; ++plane) {
-      hn::Store(hn::Zero(d), d, end);
-      hn::Store(hn::Zero(d), d, end + n);
-      auto sum = hn::Zero(d);
-      uint64_t* out = carries;
-      for (const uint64_t* in = carries; in < end; in += 4 * n, out += 2 * n) {
-        const auto last = hn::Load(d, in + 3 * n);
-        const auto three =
-            AddThree(hn::Load(d, in), hn::Load(d, in + n), hn::Load(d, in + 2 * n), out);
-        sum = AddThree(three, last, sum, out + n);
-      }
-      for (const int32_t* stop = terms.rows.data() + terms.starts[plane + 1]; row < stop;
-           row += 4, out += 2 * n) {
-        const auto last = hn::Load(d, table[row[3]] + offset);
-        const auto three =
-            AddThree(hn::Load(d, table[row[0]] + offset), hn::Load(d, table[row[1]] + offset),
-                     hn::Load(d, table[row[2]] + offset), out);
-        sum = AddThree(three, last, sum, out + n);
-      }
-      hn::Store(sum, d, planes.words[plane] + lane);
-      end = out;
+  const size_t step = kPair ? 2 * n : n;
+  const int32_t* const rows = terms.rows.data();
+  const int32_t* row = rows;
+  uint64_t* end = carries;
+  for (size_t plane = 0, count = planes->count; plane < count; ++plane) {
+    for (size_t i = 0; i < 2 * step; i += n) hn::Store(hn::Zero(d), d, end + i);
+    auto left = hn::Zero(d), right = left;
+    uint64_t* out = carries;
+    const auto add = [&](auto w, auto x, auto y, auto z) HWY_ATTR {
+      AddFour(w, x, y, z, left, out, step);
+      if (kPair) AddFour(w + n, x + n, y + n, z + n, right, out + n, step);
+      out += 2 * step;
+    };
+    for (const uint64_t* in = carries; in < end; in += 4 * step) {
+      add(in, in + step, in + 2 * step, in + 3 * step);
+    }
+    for (const int32_t* stop = rows + terms.starts[plane + 1]; row < stop; row += 4) {
+      add(table[row[0]] + offset, table[row[1]] + offset, table[row[2]] + offset,
+          table[row[3]] + offset);
+    }
+    const auto place = [&](size_t word) {
+      return planes[word / kSliceWords].words[plane] + word % kSliceWords;
+    };
+    hn::Store(left, d, place(at));
+    if (kPair) hn::Store(right, d, place(at + n));
+    end = out;
+  }
+}
+
+void SumRows(const RowSum::Terms& terms, RowTable table, size_t first, uint64_t* carries,
+             std::span<Planes> planes) {
+  for (Planes& block : planes) block.count = std::bit_width<uint32_t>(terms.total);
+  const size_t n = hn::Lanes(Slice());
+  const size_t words = planes.size() * kSliceWords;
+  for (size_t at = 0; at < words; at += 2 * n) {
+    const size_t offset = first * kSliceWords + at;
+    if (at + n < words) {
+      SumColumns<true>(terms, table, offset, at, carries, planes.data());
+    } else {
+      SumColumns<false>(terms, table, offset, at, carries, planes.data());
     }
   }
 }
 
-void PlanesAtLeast(const Planes& planes, int64_t bound, uint64_t* columns) {
+// A sum is at least a bound if subtracting that borrows nothing from past the last plane.
+void ComparePlanes(const Planes& planes, int64_t level, BlockSigns& signs) {
   const Slice d;
-  if (bound <= 0 || bound >> planes.count != 0) {
-    std::fill_n(columns, kSliceWords, bound <= 0 ? ~uint64_t{0} : 0);
-    return;
-  }
+  const int64_t limit = int64_t{1} << planes.count;
+  const int64_t high = std::clamp<int64_t>((level >> 2) + 1, 0, limit);
+  const int64_t low = std::clamp<int64_t>((level + 3) >> 2, 0, limit);
+  const auto clear = [&](int64_t bound, size_t plane)
+                         HWY_ATTR { return hn::Set(d, ((bound >> plane) & 1) - 1); };
   for (size_t lane = 0; lane < kSliceWords; lane += hn::Lanes(d)) {
-    auto enough = hn::Set(d, ~uint64_t{0});
+    auto reaches_high = clear(high, planes.count), reaches_low = clear(low, planes.count);
     for (size_t plane = 0; plane < planes.count; ++plane) {
       const auto have = hn::Load(d, planes.words[plane] + lane);
-      const auto spare = hn::Set(d, ((bound >> plane) & 1) - 1);
-      enough = Choose(hn::Xor(have, spare), enough, have);
+      reaches_high = Majority(have, clear(high, plane), reaches_high);
+      reaches_low = Majority(have, clear(low, plane), reaches_low);
     }
-    hn::StoreU(enough, d, columns + lane);
+    hn::Store(hn::And(reaches_high, clear(high, planes.count)), d, signs.above + lane);
+    hn::Store(hn::Not(hn::And(reaches_low, clear(low, planes.count))), d, signs.below + lane);
   }
 }
 
@@ -192,7 +215,7 @@ namespace engram::bits {
 HWY_EXPORT(WeighRows);
 HWY_EXPORT(SelectRows);
 HWY_EXPORT(SumRows);
-HWY_EXPORT(PlanesAtLeast);
+HWY_EXPORT(ComparePlanes);
 HWY_EXPORT(UnpackPlanes);
 HWY_EXPORT(Intersect);
 
@@ -201,8 +224,8 @@ const uint64_t* ZeroRow() {
   return kZeros;
 }
 
-void Planes::AtLeast(int64_t bound, uint64_t* columns) const {
-  HWY_DYNAMIC_DISPATCH(PlanesAtLeast)(*this, bound, columns);
+void Planes::Compare(int64_t level, BlockSigns& signs) const {
+  HWY_DYNAMIC_DISPATCH(ComparePlanes)(*this, level, signs);
 }
 
 void Planes::Unpack(int shift, int32_t offset, int32_t* values) const {
@@ -217,12 +240,12 @@ void RowSum::Select(std::span<const uint64_t> bits) {
   HWY_DYNAMIC_DISPATCH(SelectRows)(bits, terms_);
 }
 
-void RowSum::Sum(RowTable table, size_t block, Planes& planes) const {
+void RowSum::Sum(RowTable table, size_t first, std::span<Planes> planes) const {
   // No plane carries more than the longest list and its padding.
-  const size_t room = (terms_.longest + 8) * kSliceWords;
-  alignas(64) uint64_t near[512 * kSliceWords];
+  const size_t room = (terms_.longest + 8) * 2 * kSliceWords;
+  alignas(64) uint64_t near[1024 * kSliceWords];
   Buffer<uint64_t> far(room > std::size(near) ? room : 0);
-  HWY_DYNAMIC_DISPATCH(SumRows)(terms_, table, block, far.empty() ? near : far.data(), planes);
+  HWY_DYNAMIC_DISPATCH(SumRows)(terms_, table, first, far.empty() ? near : far.data(), planes);
 }
 
 std::vector<double> RowSum::Values(RowTable table, size_t columns, int shift,
@@ -230,7 +253,7 @@ std::vector<double> RowSum::Values(RowTable table, size_t columns, int shift,
   Buffer<int32_t> values(PaddedWords(columns) * 64);
   for (size_t first = 0; first < columns; first += kBlockItems) {
     Planes planes;
-    Sum(table, first / kBlockItems, planes);
+    Sum(table, first / kBlockItems, {&planes, 1});
     planes.Unpack(shift, offset, &values[first]);
   }
   return {values.begin(), values.begin() + columns};

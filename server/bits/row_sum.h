@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "bits/buffer.h"
+#include "bits/signs.h"
 #include "bits/transpose.h"
 
 namespace engram::bits {
@@ -24,12 +25,20 @@ constexpr size_t PaddedWords(size_t bits) {
 using RowTable = const uint64_t* const*;
 const uint64_t* ZeroRow();
 
+// Signs, for a block.
+struct alignas(64) BlockSigns {
+  Signs operator[](size_t word) const { return {above[word], below[word]}; }
+
+  uint64_t above[kSliceWords];
+  uint64_t below[kSliceWords];
+};
+
 // The sums of one block of columns: plane p holds bit p of each.
 struct alignas(64) Planes {
   static constexpr size_t kMax = 31;
 
-  // Sets the kSliceWords words of `columns` to the columns whose sum is at least `bound`.
-  void AtLeast(int64_t bound, uint64_t* columns) const;
+  // The signs of each sum less level / 4.
+  void Compare(int64_t level, BlockSigns& signs) const;
   // Sets the 512 `values` to sum * 2^shift + offset.
   void Unpack(int shift, int32_t offset, int32_t* values) const;
 
@@ -49,7 +58,8 @@ class RowSum {
   // The sum of the weights' magnitudes.
   int32_t total() const { return terms_.total; }
 
-  void Sum(RowTable table, size_t block, Planes& planes) const;
+  // Sums the blocks from `first` on, one for each of `planes`. Two at a time are quickest.
+  void Sum(RowTable table, size_t first, std::span<Planes> planes) const;
   // sum * 2^shift + offset for each of the first `columns` columns.
   std::vector<double> Values(RowTable table, size_t columns, int shift, int32_t offset) const;
 

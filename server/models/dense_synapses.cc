@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "bits/dense.h"
@@ -73,7 +73,8 @@ std::vector<int32_t> DenseSynapses::SelfWeights(double diagonal) const {
 // A net input is twice the weights from the 1s, plus those from the silent units, less all of them.
 void DenseSynapses::Estimate(std::span<Job* const> jobs, std::span<const int32_t> self) const {
   for (Job* job : jobs) {
-    job->memo.assign(totals_.begin(), totals_.end());
+    job->memo.resize(totals_.size());
+    std::ranges::copy(totals_, job->memo.begin());
     if (!recurrent_) continue;
     bits::AddSigned(self.data(), job->input.ones, Active(job->input), job->input.words(),
                     job->memo.data());
@@ -86,8 +87,9 @@ void DenseSynapses::Estimate(std::span<Job* const> jobs, std::span<const int32_t
         const uint64_t inside = WordMask(weights_.columns, w);
         for (Job* job : jobs) {
           int32_t* sums = &job->memo[strip * kStripColumns];
-          bits::AddStripRows(rows, job->input.ones[w], 2, sums);
-          bits::AddStripRows(rows, inside & ~Active(job->input)[w], 1, sums);
+          bits::AddStripRows(rows, job->input.ones[w], 0, 2, sums);
+          const uint64_t silent = inside & ~Active(job->input)[w];
+          if (silent != 0) bits::AddStripRows(rows, silent, 0, 1, sums);
         }
       }
     }
@@ -121,32 +123,60 @@ void DenseSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
   }
 }
 
-// The estimates are integers, so following each change leaves them as a fresh sum would.
+// The units of the word feel each change at once, and all others when the word is done.
+void DenseSynapses::SweepWord(size_t word, std::span<const int32_t> self, const Rule& rule,
+                              Job& job) const {
+  const size_t first = word * 64;
+  const uint64_t free = job.output.free[word];
+  const Word before = job.output.word(word);
+  const Tie tie = rule.tie;
+  Word now = before;
+  bits::Signs signs = bits::SignsBeyond(&job.memo[first], &margins_[first]);
+  // Those that are not known to have the sign of their state.
+  const auto restless = [&] {
+    return free & ~(now.known & ((signs.above & now.ones) | (signs.below & ~now.ones)));
+  };
+  uint64_t ahead = restless();
+  if (ahead == 0) return;
+
+  const int16_t* couplings = &rounded_[first / kStripColumns * strip_size_ + first % kStripColumns];
+  alignas(64) std::array<int32_t, 64> sums;
+  std::memcpy(sums.data(), &job.memo[first], sizeof(sums));
+  while (ahead != 0) {
+    const size_t i = std::countr_zero(ahead);
+    const size_t unit = first + i;
+    const uint64_t bit = ahead & -ahead;
+    if (((signs.above | signs.below) & bit) == 0) {
+      job.output.Set(word, now);
+      Decide(job.output, unit, rule.diagonal, signs);
+    }
+    now = now.After(signs, tie, bit);
+    const int change = now[i] - before[i];
+    job.memo[unit] += change * self[unit];
+    signs =
+        bits::SignsAfter(couplings + unit * kStripColumns, change, sums.data(), &margins_[first]);
+    ahead = restless() & ~(bit | (bit - 1));
+  }
+  job.output.Set(word, now);
+  job.changed |= (now ^ before) != 0;
+  // A unit is 2 * one - known.
+  for (size_t strip = 0; strip < strips_; ++strip) {
+    const int16_t* rows = &rounded_[strip * strip_size_ + first * kStripColumns];
+    int32_t* nets = &job.memo[strip * kStripColumns];
+    bits::AddStripRows(rows, now.ones & ~before.ones, before.ones & ~now.ones, 2, nets);
+    if (now.known == before.known) continue;
+    bits::AddStripRows(rows, now.known & ~before.known, before.known & ~now.known, -1, nets);
+  }
+}
+
+// The estimates are integers, so following the changes leaves them as a fresh sum would. All cues
+// take a word in turn, while its weights are in the cache.
 void DenseSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const {
   const std::vector<int32_t> self = SelfWeights(rule.diagonal);
   if (jobs.front()->steps == 0) Estimate(jobs, self);
-  for (Job* job : jobs) {
-    State& state = job->output;
-    for (size_t w = 0; w < state.words(); ++w) {
-      for (uint64_t ahead = state.free[w]; ahead != 0;) {
-        bits::Signs signs = bits::SignsBeyond(&job->memo[w * 64], &margins_[w * 64]);
-        const uint64_t open = ~(signs.above | signs.below);
-        const uint64_t restless = ahead & (open | state.Unsettled(w, signs, rule.tie));
-        if (restless == 0) break;
-        const uint64_t bit = restless & -restless;
-        const size_t unit = w * 64 + std::countr_zero(restless);
-        ahead &= ~(bit | (bit - 1));
-        if ((open & bit) != 0) Decide(state, unit, rule.diagonal, signs);
-        const int before = state[unit];
-        if (!state.Settle(w, signs, rule.tie, bit)) continue;
-        const int change = state[unit] - before;
-        bits::AddStripedRow(&rounded_[unit * kStripColumns], strip_size_, strips_, change,
-                            job->memo.data());
-        job->memo[unit] += change * self[unit];
-        job->changed = true;
-      }
-    }
-    if (rule.cancelled()) return;
+  for (size_t word = 0; word < WordsFor(weights_.rows); ++word) {
+    if (word % 64 == 63 && rule.cancelled()) return;
+    for (Job* job : jobs) SweepWord(word, self, rule, *job);
   }
 }
 

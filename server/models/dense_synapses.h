@@ -46,6 +46,8 @@ class DenseSynapses final : public Synapses {
   // Adds to `signs` that of one unit which the estimate left open.
   void Decide(const State& input, size_t unit, double diagonal, bits::Signs& signs) const;
 
+  void SweepWord(size_t word, std::span<const int32_t> self, const Rule& rule, Job& job) const;
+
   Matrix weights_;
   Coding coding_;
   bool recurrent_;

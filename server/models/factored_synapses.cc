@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <bit>
 #include <cmath>
 
 #include "bits/dense.h"
 #include "bits/overlaps.h"
 #include "bits/parallel.h"
+#include "models/drift.h"
 #include "models/dynamics.h"
 #include "models/matrix.h"
 
@@ -70,7 +70,7 @@ void FactoredSynapses::Overlaps(const State& input, bits::Buffer<int32_t>& overl
   bits::ParallelFor(from_.size(), GrainFor(inputs_ / 8), [&](size_t begin, size_t end) {
     for (size_t s = begin; s < end; ++s) {
       bits::AddOverlaps(from_[s]->bundle.data(), input.ones, binary ? input.ones : input.known,
-                        input.words(), 1, &overlaps[s * 64]);
+                        input.words(), &overlaps[s * 64]);
     }
   });
   std::fill(overlaps.begin() + items_, overlaps.end(), 0);
@@ -84,41 +84,44 @@ int32_t FactoredSynapses::TwiceDiagonalLoss(double diagonal) const {
 }
 
 // A column's sum s counts the weight that votes for 1, so its net input is 2s - total.
-void FactoredSynapses::BlockSigns(const bits::Planes& planes, int32_t total, int32_t twice_loss,
-                                  const State& state, size_t block,
-                                  std::span<bits::Signs> signs) const {
-  if (coding_ == Coding::kBinary) total = 0;
-  const size_t first = block * kSliceWords;
-  const size_t words = WordsInBlock(state, block);
-  std::fill(signs.begin(), signs.end(), bits::Signs());
-  for (const int x : {0, 1, -1}) {
-    std::array<uint64_t, kSliceWords> units;
-    uint64_t any = 0;
-    for (size_t i = 0; i < words; ++i) {
-      const uint64_t ones = state.ones[first + i];
-      const uint64_t known = twice_loss == 0 ? 0 : state.known[first + i];
-      any |= units[i] = x == 0 ? ~known : known & (x > 0 ? ones : ~ones);
+bits::BlockSigns FactoredSynapses::SignsOf(const bits::Planes& planes, int32_t total,
+                                           int32_t twice_loss, const State& state,
+                                           size_t block) const {
+  const int64_t level = coding_ == Coding::kBinary ? 0 : 2 * total;
+  bits::BlockSigns signs;
+  planes.Compare(level, signs);
+  if (twice_loss == 0) return signs;
+  for (const int x : {1, -1}) {
+    bits::BlockSigns shifted;
+    planes.Compare(level + x * twice_loss, shifted);
+    for (size_t i = 0; i < WordsInBlock(state, block); ++i) {
+      const Word word = state.word(block * kSliceWords + i);
+      const uint64_t units = x > 0 ? word.ones : word.known & ~word.ones;
+      signs.above[i] ^= units & (signs.above[i] ^ shifted.above[i]);
+      signs.below[i] ^= units & (signs.below[i] ^ shifted.below[i]);
     }
-    if (any == 0) continue;
-    const int64_t level = 2 * int64_t{total} + x * twice_loss;  // 4s at a net input of 0
-    std::array<uint64_t, kSliceWords> above;
-    std::array<uint64_t, kSliceWords> not_below;
-    planes.AtLeast((level >> 2) + 1, above.data());
-    planes.AtLeast((level + 3) >> 2, not_below.data());
-    for (size_t i = 0; i < words; ++i) {
-      signs[i].above |= units[i] & above[i];
-      signs[i].below |= units[i] & ~not_below[i];
-    }
-    if (twice_loss == 0) return;
   }
+  return signs;
 }
 
 // In 0/1 each unit has a diagonal weight of its own, so no one threshold serves a block.
 void FactoredSynapses::FireByNetInputs(Job& job, const Rule& rule) const {
   const std::vector<double> nets = NetInputs(job.input, rule.diagonal);
+  std::vector<bits::Signs> signs(job.output.words());
   for (size_t j = 0; j < nets.size(); ++j) {
-    const uint64_t bit = uint64_t{1} << (j % 64);
-    job.changed |= job.output.Settle(j / 64, {nets[j] > kTolerance ? bit : 0, 0}, rule.tie, bit);
+    signs[j / 64].above |= static_cast<uint64_t>(nets[j] > kTolerance) << (j % 64);
+  }
+  for (size_t w = 0; w < signs.size(); ++w) job.changed |= job.output.Settle(w, signs[w], rule.tie);
+}
+
+template <typename Visit>
+void FactoredSynapses::ForEachBlock(const bits::RowSum& sum, size_t begin, size_t end,
+                                    Visit visit) const {
+  for (size_t first = begin; first < end; first += 2) {
+    bits::Planes planes[2];
+    const size_t count = std::min<size_t>(2, end - first);
+    sum.Sum(table_.data(), first, {planes, count});
+    for (size_t i = 0; i < count; ++i) visit(first + i, planes[i]);
   }
 }
 
@@ -134,89 +137,57 @@ void FactoredSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const 
     Overlaps(job->input, overlaps);
     sum.Weigh(overlaps);
     std::atomic<bool> changed = false;
-    bits::ParallelFor(blocks(), GrainFor(4 * items_), [&](size_t begin, size_t end) {
+    bits::ParallelFor(blocks(), 2 * GrainFor(4 * items_), [&](size_t begin, size_t end) {
+      State output = job->output;
+      const Tie tie = rule.tie;
       bool any = false;
-      for (size_t block = begin; block < end; ++block) {
-        bits::Planes planes;
-        std::array<bits::Signs, kSliceWords> signs;
-        sum.Sum(table_.data(), block, planes);
-        BlockSigns(planes, sum.total(), twice_loss, job->output, block, signs);
-        for (size_t i = 0; i < WordsInBlock(job->output, block); ++i) {
-          any |= job->output.Settle(block * kSliceWords + i, signs[i], rule.tie);
+      ForEachBlock(sum, begin, end, [&](size_t block, const bits::Planes& planes) {
+        const bits::BlockSigns signs = SignsOf(planes, sum.total(), twice_loss, job->output, block);
+        for (size_t i = 0; i < WordsInBlock(output, block); ++i) {
+          any |= output.Settle(block * kSliceWords + i, signs[i], tie);
         }
-      }
+      });
       if (any) changed.store(true, std::memory_order_relaxed);
     });
     job->changed = changed;
   }
 }
 
-// The sums of a block are right until one of its units changes. From there on, each unit adds its
-// couplings to the units that changed before it. Net inputs are doubled here, like the loss.
-void FactoredSynapses::SweepBlock(const bits::Planes& planes, int32_t total,
-                                  std::span<const int32_t> self, size_t block, Tie tie,
-                                  Job& job) const {
-  State& state = job.output;
-  const size_t first = block * kSliceWords;
-  const size_t words = WordsInBlock(state, block);
-  std::array<uint64_t, kSliceWords> old_ones;
-  std::array<uint64_t, kSliceWords> old_known;
-  std::copy_n(state.ones + first, words, old_ones.begin());
-  std::copy_n(state.known + first, words, old_known.begin());
-
-  alignas(64) std::array<int32_t, kBlockItems> nets;
-  planes.Unpack(2, -2 * total, nets.data());
-  bits::AddSigned(self.data(), old_ones.data(), old_known.data(), words, nets.data());
-  std::array<bits::UnitChange, kBlockItems> changes;
-  size_t count = 0;
-  for (size_t w = first; w < first + words; ++w) {
-    size_t applied = 0;
-    for (uint64_t ahead = ~uint64_t{0}; ahead != 0;) {
-      const bits::Signs signs = bits::AddCouplings(
-          columns_, items_, {&changes[applied], count - applied}, w, &nets[(w - first) * 64]);
-      const uint64_t restless = ahead & state.Unsettled(w, signs, tie);
-      if (restless == 0) break;
-      const uint64_t bit = restless & -restless;
-      const uint32_t unit = w * 64 + std::countr_zero(restless);
-      const int before = state[unit];
-      state.Settle(w, signs, tie, bit);
-      applied = count;
-      changes[count++] = {unit, 2 * (state[unit] - before)};
-      ahead = ~(bit | (bit - 1));
-    }
-  }
-
-  for (size_t s = 0; s < from_.size(); ++s) {
-    const uint32_t* bundle = &from_[s]->bundle[first * bits::kBundleStride];
-    bits::AddOverlaps(bundle, old_ones.data(), old_known.data(), words, -1, &job.memo[s * 64]);
-    bits::AddOverlaps(bundle, state.ones + first, state.known + first, words, 1, &job.memo[s * 64]);
-  }
-  std::fill(job.memo.begin() + items_, job.memo.end(), 0);
-}
-
+// Until a unit changes, a sweep is a synchronous step, and whole blocks are passed by their signs.
 void FactoredSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const {
   const int32_t twice_loss = TwiceDiagonalLoss(rule.diagonal);
   alignas(64) std::array<int32_t, kBlockItems> self;
   self.fill(-twice_loss);
+  bits::Buffer<int32_t> overlaps;
   bits::RowSum sum;
+  Drift drift(columns_, items_);
   for (Job* job : jobs) {
-    if (job->steps == 0) Overlaps(job->output, job->memo);
-    bool stale = true;
-    for (size_t block = 0; block < blocks(); ++block) {
-      if (stale) sum.Weigh(job->memo);
-      bits::Planes planes;
-      std::array<bits::Signs, kSliceWords> signs;
-      sum.Sum(table_.data(), block, planes);
-      BlockSigns(planes, sum.total(), twice_loss, job->output, block, signs);
-      stale = false;
-      for (size_t i = 0; i < WordsInBlock(job->output, block); ++i) {
-        stale |= job->output.Unsettled(block * kSliceWords + i, signs[i], rule.tie) != 0;
+    if (rule.cancelled()) return;
+    State& state = job->output;
+    Overlaps(state, overlaps);
+    sum.Weigh(overlaps);
+    drift.Clear();
+    ForEachBlock(sum, 0, blocks(), [&](size_t block, const bits::Planes& planes) {
+      const size_t first = block * kSliceWords;
+      const size_t words = WordsInBlock(state, block);
+      size_t i = 0;
+      if (drift.empty()) {
+        const bits::BlockSigns signs = SignsOf(planes, sum.total(), twice_loss, state, block);
+        for (; i < words; ++i) {
+          const Word word = state.word(first + i);
+          if ((word.After(signs[i], rule.tie, state.free[first + i]) ^ word) != 0) break;
+        }
+        if (i == words) return;
       }
-      if (!stale) continue;
-      if (rule.cancelled()) return;
-      SweepBlock(planes, sum.total(), self, block, rule.tie, *job);
-      job->changed = true;
-    }
+      alignas(64) std::array<int32_t, kBlockItems> nets;
+      planes.Unpack(2, -2 * sum.total(), nets.data());
+      bits::AddSigned(self.data(), state.ones + first, state.known + first, words, nets.data());
+      for (size_t w = first + i; w < first + words; ++w) {
+        state.Set(w,
+                  drift.Sweep(w, state.word(w), state.free[w], rule.tie, &nets[(w - first) * 64]));
+      }
+    });
+    job->changed = !drift.empty();
   }
 }
 

@@ -34,7 +34,7 @@ using Shelves = std::vector<std::shared_ptr<const Shelf>>;
 class FactoredSynapses final : public Synapses {
  public:
   // The product of the items and the wider side must stay below this, for sums to fit 32 bits.
-  static constexpr size_t kMaxSum = size_t{1} << 28;
+  static constexpr size_t kMaxSum = size_t{1} << 27;
 
   // The shelves must outlive it.
   FactoredSynapses(const Shelves& from, uint32_t inputs, const Shelves& to, uint32_t outputs,
@@ -56,11 +56,12 @@ class FactoredSynapses final : public Synapses {
   // keeps every comparison with an integer right.
   int32_t TwiceDiagonalLoss(double diagonal) const;
   // The signs of the net inputs of a block, whose units are in `state` before the step.
-  void BlockSigns(const bits::Planes& planes, int32_t total, int32_t twice_loss, const State& state,
-                  size_t block, std::span<bits::Signs> signs) const;
+  bits::BlockSigns SignsOf(const bits::Planes& planes, int32_t total, int32_t twice_loss,
+                           const State& state, size_t block) const;
   void FireByNetInputs(Job& job, const Rule& rule) const;
-  void SweepBlock(const bits::Planes& planes, int32_t total, std::span<const int32_t> self,
-                  size_t block, Tie tie, Job& job) const;
+  // Calls visit(block, planes) for the blocks in [begin, end), in order.
+  template <typename Visit>
+  void ForEachBlock(const bits::RowSum& sum, size_t begin, size_t end, Visit visit) const;
 
   const Shelves& from_;
   uint32_t inputs_;

@@ -98,13 +98,19 @@ class LeastSquares::Lesson {
   Lesson(LeastSquares& owner, size_t items, Matrix& weights)
       : owner_(owner),
         recurrent_(owner.from_ == owner.to_),
-        rank_(owner.basis_.rows),
+        first_rank_(owner.basis_.rows),
+        rank_(first_rank_),
         w_(ViewOf(weights)) {
     Resize(std::min<size_t>(owner.from_.bits, rank_ + items));
   }
 
-  // Gives back the room that was not needed.
-  void Finish() { Resize(rank_); }
+  // Gives back the room that was not needed. Within one layer, W = QᵀQ gains the new rows' part.
+  void Finish() {
+    Resize(rank_);
+    const View q = ViewOf(owner_.basis_);
+    const auto added = q.bottomRows(rank_ - first_rank_);
+    if (recurrent_) AddProduct(w_, 1, added, true, added);
+  }
 
   // Learns items given as columns.
   void Learn(const Dense& inputs, const Dense& targets) {
@@ -112,12 +118,8 @@ class LeastSquares::Lesson {
     const Index old_rank = rank_;
     std::vector<bool> independent(inputs.cols());
     Dense coordinates = Extend(inputs, independent).transpose();
+    if (recurrent_) return;
     const View q = ViewOf(owner_.basis_);
-    if (recurrent_) {
-      const auto added = q.middleRows(old_rank, rank_ - old_rank);
-      AddProduct(w_, 1, added, true, added);
-      return;
-    }
     // Wᵀ += (Tᵀ - WᵀSᵀ) Kᵀ, where the gains K = Qᵀ L⁻¹ U, and U says how much of each item went
     // into each row of L.
     Dense shares = Absorb(coordinates, independent, old_rank);
@@ -210,6 +212,7 @@ class LeastSquares::Lesson {
 
   LeastSquares& owner_;
   const bool recurrent_;
+  const Index first_rank_;
   Index rank_;
   View w_;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/container/fixed_array.h"
 #include "absl/container/inlined_vector.h"
 #include "bits/overlaps.h"
 #include "bits/row_sum.h"
@@ -22,9 +23,12 @@ Units UnitsOf(std::span<const uint64_t> words) {
 }
 
 void Activate(const Units& units, Job& job) {
-  for (size_t w = 0; w < job.output.words(); ++w) {
-    job.changed |= job.output.Settle(w, {units[w], ~units[w]}, Tie::kLow);
+  State output = job.output;
+  bool changed = false;
+  for (size_t w = 0; w < output.words(); ++w) {
+    changed |= output.Settle(w, {units[w], ~units[w]}, Tie::kLow);
   }
+  job.changed = changed;
 }
 
 // The search for a fully linked set of units around one cue.
@@ -67,34 +71,35 @@ class CliqueSearch {
     Units units(core.size());
     if (!bits::IntersectRows(links_.table(), core, units.size(), units.data())) return core;
     for (size_t w = 0; w < state_.words(); ++w) units[w] &= state_.free[w] | cue_[w];
-    Prune(units);
+    if (units != core) Prune(units);
     return units;
   }
 
   // Drops the unit that lacks most links until none lacks any. Of equals it drops the one with most
   // links in the whole matrix, which is the likeliest to be here by chance; then the last.
   void Prune(Units& units) const {
-    struct Suspect {
-      uint32_t lacks;
-      uint32_t degree;
-      uint32_t unit;
-      auto operator<=>(const Suspect&) const = default;
-    };
-    absl::InlinedVector<Suspect, 32> suspects;
-    ForEachOne(units, [&](uint32_t unit) {
-      const uint32_t lacks = bits::CountOnesOutside(units, links_[unit]);
-      if (lacks != 0) suspects.push_back({lacks, links_.degree(unit), unit});
-    });
-    while (!suspects.empty() && (suspects.size() % 1024 != 0 || !rule_.cancelled())) {
-      const uint32_t dropped = std::ranges::max_element(suspects)->unit;
+    // What it lacks, its degree and its index, in one number that sorts as they do.
+    constexpr int kLacks = 40;
+    absl::FixedArray<uint64_t, 64> suspects(bits::CountOnes(units));
+    size_t count = 0;
+    ForEachOne(units, [&](size_t unit) { suspects[count++] = unit; });
+    uint64_t worst = 0;
+    for (uint64_t& suspect : suspects) {
+      suspect |= uint64_t{bits::CountOnesOutside(units, links_[suspect])} << kLacks |
+                 uint64_t{links_.degree(suspect)} << 16;
+      worst = std::max(worst, suspect);
+    }
+    while (worst >> kLacks != 0 && (count < 1024 || !rule_.cancelled())) {
+      const uint16_t dropped = worst;
+      const uint64_t* linked = links_[dropped];
       units[dropped / 64] &= ~(uint64_t{1} << (dropped % 64));
-      size_t kept = 0;
-      for (Suspect suspect : suspects) {
-        suspect.lacks -= !TestBit(links_[dropped], suspect.unit);
-        suspects[kept] = suspect;
-        kept += suspect.lacks != 0 && suspect.unit != dropped;
+      worst = 0;
+      for (uint64_t& suspect : suspects) {
+        const uint16_t unit = suspect;
+        const bool lacked = suspect >> kLacks != 0 && !TestBit(linked, unit);
+        suspect = unit == dropped ? unit : suspect - (uint64_t{lacked} << kLacks);
+        worst = std::max(worst, suspect);
       }
-      suspects.resize(kept);
     }
   }
 
@@ -160,15 +165,15 @@ class CoreSearch {
   // equals, with the fewest links in the whole matrix.
   List RunnersUp(const Units& core, size_t count) {
     sum_.Select(core);
-    for (size_t block = 0; block < planes_.size(); ++block) {
-      sum_.Sum(links_.table(), block, planes_[block]);
-    }
+    sum_.Sum(links_.table(), 0, planes_);
     List list;
     Units left = allowed_;
     Units level(left.size());
     for (int32_t sum = sum_.total(); sum > 0 && list.size() < count; --sum) {
       for (size_t block = 0; block < planes_.size(); ++block) {
-        planes_[block].AtLeast(sum, &level[block * kSliceWords]);
+        bits::BlockSigns signs;
+        planes_[block].Compare(4 * (sum - 1), signs);
+        std::ranges::copy(signs.above, &level[block * kSliceWords]);
       }
       for (size_t w = 0; w < left.size(); ++w) left[w] ^= level[w] &= left[w];
       if (sum == sum_.total()) continue;

@@ -45,23 +45,24 @@ void AddBatch(std::span<const bits::Row> items, Side from, Side to, Coding codin
   for (size_t w = 0; w < words; ++w) all[w] = WordMask(items.size(), w);
 
   const bool binary = coding == Coding::kBinary;
-  bits::ParallelFor(
-      to.bits, GrainFor(from.bits + inputs.size() / 16), [&](size_t begin, size_t end) {
-        for (size_t j = begin; j < end; ++j) {
-          // In 0/1 only the items with this output bit count, and each adds (±1 + 1) / 2.
-          const uint64_t* column = &outputs[j * words];
-          const int32_t start = binary ? bits::CountOnes({column, words}) : 0;
-          for (size_t i = 0; i < from.bits; i += 64) {
-            std::array<int32_t, 64> products;
-            products.fill(start);
-            bits::AddOverlaps(&inputs[i / 64 * bundle_size], column, binary ? column : all.data(),
-                              words, 1, products.data());
-            for (size_t k = 0; k < std::min<size_t>(64, from.bits - i); ++k) {
-              sum[j][i + k] += factor * (products[k] >> (binary ? 1 : 0));
-            }
-          }
-        }
-      });
+  bits::ParallelFor(to.bits, GrainFor(from.bits + inputs.size() / 16),
+                    [&](size_t begin, size_t end) {
+                      for (size_t j = begin; j < end; ++j) {
+                        // In 0/1 only the items with this output bit count, and each adds (±1 + 1)
+                        // / 2.
+                        const uint64_t* column = &outputs[j * words];
+                        const int32_t start = binary ? bits::CountOnes({column, words}) : 0;
+                        for (size_t i = 0; i < from.bits; i += 64) {
+                          std::array<int32_t, 64> products;
+                          products.fill(start);
+                          bits::AddOverlaps(&inputs[i / 64 * bundle_size], column,
+                                            binary ? column : all.data(), words, products.data());
+                          for (size_t k = 0; k < std::min<size_t>(64, from.bits - i); ++k) {
+                            sum[j][i + k] += factor * (products[k] >> (binary ? 1 : 0));
+                          }
+                        }
+                      }
+                    });
 }
 
 }  // namespace

@@ -27,6 +27,27 @@ void ForEachOne(std::span<const uint64_t> words, Act act) {
   }
 }
 
+// 64 units of a layer.
+struct Word {
+  // +1, -1, or 0 if the unit is unknown.
+  int operator[](size_t i) const { return 2 * ((ones >> i) & 1) - ((known >> i) & 1); }
+
+  // Which units differ.
+  friend uint64_t operator^(Word a, Word b) { return (a.ones ^ b.ones) | (a.known ^ b.known); }
+
+  // With each of `units` set by the sign of its net input.
+  Word After(bits::Signs signs, Tie tie, uint64_t units) const {
+    const auto when = [&](Tie which) { return -static_cast<uint64_t>(tie == which); };
+    const uint64_t tied = units & ~(signs.above | signs.below);
+    const uint64_t kept = ~units | (tied & when(Tie::kKeep));
+    return {(kept & ones) | (units & signs.above) | (tied & when(Tie::kHigh)),
+            (kept & known) | (~kept & ~(tied & when(Tie::kUnknown)))};
+  }
+
+  uint64_t ones;
+  uint64_t known;
+};
+
 // The units of one layer, laid out as in Pattern. It points into storage that it does not own.
 struct State {
   static size_t StorageWords(uint32_t width) { return 3 * WordsFor(width); }
@@ -56,50 +77,24 @@ struct State {
     return Pattern::FromWords(width, ones, whole ? nullptr : known);
   }
 
-  // +1, -1, or 0 if it is unknown.
-  int operator[](size_t unit) const { return 2 * TestBit(ones, unit) - TestBit(known, unit); }
+  Word word(size_t w) const { return {ones[w], known[w]}; }
+  int operator[](size_t unit) const { return word(unit / 64)[unit % 64]; }
 
-  // The free units of word `w` that net inputs of these signs would change.
-  uint64_t Unsettled(size_t w, bits::Signs signs, Tie tie) const {
-    const Word next = Threshold(w, signs, tie);
-    return ((next.ones ^ ones[w]) | (next.known ^ known[w])) & free[w];
+  // Both return whether any unit changed. Settle sets the free ones by the signs of their inputs.
+  bool Set(size_t w, Word next) {
+    const bool changed = (next ^ word(w)) != 0;
+    ones[w] = next.ones;
+    known[w] = next.known;
+    return changed;
   }
-
-  // Sets the free ones among `units` of word `w` by the signs of their net inputs. Returns whether
-  // any changed.
-  bool Settle(size_t w, bits::Signs signs, Tie tie, uint64_t units = ~uint64_t{0}) {
-    const Word next = Threshold(w, signs, tie);
-    units &= Unsettled(w, signs, tie);
-    ones[w] ^= (ones[w] ^ next.ones) & units;
-    known[w] ^= (known[w] ^ next.known) & units;
-    return units != 0;
+  bool Settle(size_t w, bits::Signs signs, Tie tie) {
+    return Set(w, word(w).After(signs, tie, free[w]));
   }
 
   uint32_t width = 0;
   uint64_t* ones = nullptr;
   uint64_t* known = nullptr;
   uint64_t* free = nullptr;  // the units that may change
-
- private:
-  struct Word {
-    uint64_t ones;
-    uint64_t known;
-  };
-
-  Word Threshold(size_t w, bits::Signs signs, Tie tie) const {
-    const uint64_t decided = signs.above | signs.below;
-    switch (tie) {
-      case Tie::kLow:
-        return {signs.above, ~uint64_t{0}};
-      case Tie::kHigh:
-        return {~signs.below, ~uint64_t{0}};
-      case Tie::kUnknown:
-        return {signs.above, decided};
-      case Tie::kKeep:
-        break;
-    }
-    return {signs.above | (ones[w] & ~decided), decided | known[w]};
-  }
 };
 
 }  // namespace engram::models
