@@ -13,6 +13,12 @@
 
 namespace engram::digits {
 
+// What may stand between and around bits that are typed one by one, as in "[1, -1, 1]".
+constexpr bool IsSeparator(char c) {
+  return c == ' ' || c == ',' || c == ';' || c == '[' || c == ']' || c == '(' || c == ')' ||
+         (c >= '\t' && c <= '\r');
+}
+
 constexpr uint64_t EachByte(uint8_t byte) { return byte * uint64_t{0x0101010101010101}; }
 
 // The eight characters from `at` on, with '0' for those past the end.

@@ -21,7 +21,6 @@ using Words = std::array<uint64_t, WordsFor(kMaxBits)>;
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kDecimalDigits = "0123456789";
 constexpr std::string_view kHexDigits = "0123456789abcdefABCDEF";
-constexpr std::string_view kSeparators = " \t\r\n,;[]()";
 
 constexpr size_t HexDigitsFor(uint32_t width) { return (size_t{width} + 3) / 4; }
 
@@ -140,38 +139,38 @@ std::optional<Pattern> FromBits(std::string_view text, uint32_t width) {
                             text.find('?') == kNowhere ? nullptr : known.data());
 }
 
-// Bits with separators between them, or between groups of them. Each may be a number such as "-1"
-// or "1.0", as numerical programs print them.
+// 1, 0 or -1, also as numerical programs print them: "+1", "-1.", "0.000e+00".
+std::optional<int> BitNumber(std::string_view token) {
+  if (token == "0" || token == "1") return token[0] - '0';
+  if (token == "-1" || token == "+1") return token[0] == '-' ? -1 : 1;
+  double number = 0;
+  if (token.find('.') == kNowhere || !absl::SimpleAtod({token.data(), token.size()}, &number) ||
+      (number != 0 && number != 1 && number != -1)) {
+    return std::nullopt;
+  }
+  return static_cast<int>(number);
+}
+
 absl::StatusOr<Pattern> FromSeparatedBits(std::string_view text, uint32_t width, Notation asked) {
   std::string bits;
   bool minus_one = false;
   bool zero = false;
-  for (size_t at = text.find_first_not_of(kSeparators);
-       at != kNowhere && bits.size() <= kMaxBits;) {
-    const size_t end = text.find_first_of(kSeparators, at);
-    const std::string_view token = text.substr(at, end - at);
-    double number = 0;
-    if (HasOnly(token, "01?")) {
-      bits += token;
-      zero |= token.find('0') != kNowhere;
-    } else if (token.find_first_of("+-.") != kNowhere &&
-               absl::SimpleAtod({token.data(), token.size()}, &number) &&
-               (number == 0 || number == 1 || number == -1)) {
-      bits += number == 1 ? '1' : '0';
-      minus_one |= number == -1;
-      zero |= number == 0;
-    } else {
-      return Unreadable(text, width, asked);
-    }
-    at = text.find_first_not_of(kSeparators, end);
+  for (auto at = text.begin();
+       (at = std::find_if_not(at, text.end(), digits::IsSeparator)) != text.end();) {
+    const std::string_view token(at, std::find_if(at, text.end(), digits::IsSeparator));
+    at += token.size();
+    const std::optional<int> number = BitNumber(token);
+    if (!number && token != "?") return Unreadable(text, width, asked);
+    bits += !number ? '?' : number == 1 ? '1' : '0';
+    minus_one |= number == -1;
+    zero |= number == 0;
   }
   if (minus_one && zero) {
     return Invalid("%s has both -1 and 0; write an unknown bit as ?", Quoted(text));
   }
   if (std::optional<Pattern> pattern = FromBits(bits, width)) return *std::move(pattern);
-  if (text.find_first_of(kSeparators) == kNowhere) return Unreadable(text, width, asked);
-  return Invalid("expected %d bits, but %s has %s", width, Quoted(text),
-                 bits.size() > kMaxBits ? "more" : absl::StrCat(bits.size()));
+  if (bits.size() <= 1) return Unreadable(text, width, asked);
+  return Invalid("expected %d bits, but %s has %d", width, Quoted(text), bits.size());
 }
 
 // `number` is `text` as exactly the digits that the width needs.

@@ -1,5 +1,7 @@
 #include "files/json_writer.h"
 
+#include <simdjson.h>
+
 #include <algorithm>
 #include <cstdint>
 
@@ -24,6 +26,13 @@ void AppendField(std::string_view opening, const Pattern& pattern, Notation nota
 }
 
 }  // namespace
+
+bool IsUtf8(std::string_view text) {
+  // Most ids and tags are short and ASCII, for which this is quicker than the call.
+  uint8_t all = 0;
+  for (const char c : text) all |= c;
+  return all < 0x80 || simdjson::validate_utf8(text.data(), text.size());
+}
 
 void AppendJsonString(std::string_view text, std::string* out) {
   *out += '"';

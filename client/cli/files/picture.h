@@ -6,8 +6,9 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 
-#include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "engram/pattern.h"
 
 namespace engram::files {
@@ -19,6 +20,14 @@ struct Shape {
   uint64_t pixels() const { return uint64_t{columns} * rows; }
   friend bool operator==(const Shape&, const Shape&) = default;
 };
+
+struct Picture {
+  Pattern pattern;
+  Shape shape;
+};
+
+// Decodes the bytes of a PNG or PBM file. One that has not `pixels` pixels is refused undecoded.
+absl::StatusOr<Picture> DecodePicture(std::string_view bytes, uint32_t pixels);
 
 // Writes a pixel per bit, which Reader reads back as the same pattern. Replaces the file.
 absl::Status WritePng(const std::string& path, const Pattern& pattern, Shape shape);

@@ -1,0 +1,108 @@
+#include "files/checks.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "engram/limits.h"
+#include "engram/status.h"
+#include "files/json_writer.h"
+
+namespace engram::files {
+namespace {
+
+absl::Status CheckLabel(std::string_view label, size_t longest) {
+  if (label.size() > longest) {
+    return Invalid("%s has %d bytes, and the limit is %d", Quoted(label), label.size(), longest);
+  }
+  if (!IsUtf8(label)) return Invalid("%s is not UTF-8; save the file as UTF-8", Quoted(label));
+  return absl::OkStatus();
+}
+
+absl::Status CheckTags(std::vector<std::string>* tags) {
+  std::sort(tags->begin(), tags->end());
+  tags->erase(std::unique(tags->begin(), tags->end()), tags->end());
+  if (tags->size() > kMaxTags) return Invalid("has more than the limit of %d tags", kMaxTags);
+  if (tags->front().empty()) return Invalid("has an empty tag");
+  for (const std::string& tag : *tags) ENGRAM_RETURN_IF_ERROR(CheckLabel(tag, kMaxTagBytes));
+  return absl::OkStatus();
+}
+
+absl::Status UnknownKeyBits(const MemorySpec& spec, bool picture) {
+  return Invalid("has %s, which %s",
+                 picture ? "transparent pixels, and so unknown bits" : "unknown bits",
+                 spec.model == Model::kExact
+                     ? "only a memory created with --unknown wildcard or --unknown missing stores"
+                     : "a network cannot store");
+}
+
+uint32_t ContentHash(const Item& item) {
+  uint64_t hash = 0;
+  const auto add = [&](const auto& part) {
+    const size_t bytes = part.size() * sizeof(part[0]);
+    hash = bytes == 0 ? hash + 1 : XXH3_64bits_withSeed(part.data(), bytes, hash);
+  };
+  add(item.key.ones());
+  add(item.key.known());
+  add(item.value.ones());
+  add(item.payload);
+  for (const std::string& tag : item.tags) add(tag);
+  return hash;
+}
+
+}  // namespace
+
+absl::Status CheckRow(const Job& job, const Source& source, Item* item) {
+  const auto refuse = [&](Field field, const absl::Status& status) {
+    return At(source.Place(source.position(), field), status);
+  };
+  if (item->key.empty() && (job.purpose != Purpose::kComplete || item->value.empty())) {
+    return refuse(kKey, Invalid("expected a key of %d bits, but there is none (if it is elsewhere, "
+                                "use --key-column)",
+                                job.spec.key_bits));
+  }
+  if (!item->id.empty()) {
+    const size_t longest = job.purpose == Purpose::kStore ? kMaxIdBytes : kMaxRowBytes;
+    if (absl::Status s = CheckLabel(item->id, longest); !s.ok()) return refuse(kId, s);
+  }
+  if (job.purpose != Purpose::kStore) return absl::OkStatus();
+  if (item->key.has_unknown() && !job.spec.unknown) {
+    return refuse(kKey, UnknownKeyBits(job.spec, source.shape().has_value()));
+  }
+  if (job.spec.hetero() && item->value.empty()) {
+    return refuse(kValue, Invalid("expected a value of %d bits, but there is none (if it is "
+                                  "elsewhere, use --value-column)",
+                                  job.spec.value_bits));
+  }
+  if (item->value.has_unknown())
+    return refuse(kValue, Invalid("a stored value cannot have unknown bits"));
+  if (item->payload.size() > kMaxPayloadBytes) {
+    return refuse(kPayload, Invalid("has %d bytes, and the limit is %d", item->payload.size(),
+                                    kMaxPayloadBytes));
+  }
+  if (item->tags.empty()) return absl::OkStatus();
+  const absl::Status tags = CheckTags(&item->tags);
+  return tags.ok() ? tags : refuse(kTags, tags);
+}
+
+size_t IdCheck::Add(std::span<const Item> items) {
+  entries_.clear();
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (items[i].id.empty()) continue;
+    const XXH128_hash_t id = XXH3_128bits(items[i].id.data(), items[i].id.size());
+    entries_.push_back({i, &shards_[id.high64 % shards_.size()], Key(id.low64 >> 32, id.low64),
+                        ContentHash(items[i])});
+  }
+  constexpr size_t kAhead = 16;
+  for (size_t i = 0; i < entries_.size(); ++i) {
+    if (i + kAhead < entries_.size()) entries_[i + kAhead].shard->prefetch(entries_[i + kAhead].id);
+    const Entry& entry = entries_[i];
+    if (entry.shard->try_emplace(entry.id, entry.content).first->second != entry.content) {
+      return entry.index;
+    }
+  }
+  return items.size();
+}
+
+}  // namespace engram::files

@@ -1,0 +1,136 @@
+#include "files/columns.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "engram/status.h"
+
+namespace engram::files {
+namespace {
+
+bool CouldBeName(std::string_view cell) {
+  const size_t digits = std::count_if(cell.begin(), cell.end(), absl::ascii_isdigit);
+  const size_t hex = std::count_if(cell.begin(), cell.end(), absl::ascii_isxdigit);
+  const bool one_long_word = cell.size() >= 16 && cell.find_first_of(" _") == std::string::npos;
+  const bool like_pattern = digits * 2 > cell.size() || hex == cell.size() || one_long_word ||
+                            (cell.size() >= 8 && hex * 4 >= cell.size() * 3) || cell.ends_with('=');
+  constexpr std::array kMissing = {"na", "n/a", "nan", "null", "none"};
+  return (absl::ascii_isalpha(cell[0]) || cell[0] == '_' || !absl::ascii_isascii(cell[0])) &&
+         !like_pattern && std::none_of(kMissing.begin(), kMissing.end(), [&](const char* word) {
+           return IsNamed(cell, word);
+         });
+}
+
+bool IsTaken(const Columns& columns, size_t index) {
+  return std::find(columns.index.begin(), columns.index.end(), index) != columns.index.end();
+}
+
+// With only the fields that were chosen by number.
+Columns Numbered(const Cells& cells, char delimiter, const Job& job) {
+  Columns columns{.delimiter = delimiter, .count = cells.size()};
+  for (const Field field : kFields) {
+    const std::optional<size_t> number = ColumnNumber(job.column(field));
+    columns.index[field] = number ? *number - 1 : kNoColumn;
+  }
+  return columns;
+}
+
+absl::StatusOr<size_t> Find(const Cells& header, std::string_view name) {
+  const auto named = [&](std::string_view cell) { return IsNamed(cell, name); };
+  const auto found = std::find_if(header.begin(), header.end(), named);
+  if (found == header.end()) return kNoColumn;
+  if (std::any_of(found + 1, header.end(), named)) {
+    return Invalid("two columns are named %s; choose one by its number", Quoted(name));
+  }
+  return found - header.begin();
+}
+
+}  // namespace
+
+std::optional<size_t> ColumnNumber(std::string_view choice) {
+  uint32_t number = 0;
+  const char* const end = choice.data() + choice.size();
+  const auto [stop, error] = std::from_chars(choice.data(), end, number);
+  if (error != std::errc() || stop != end) return std::nullopt;
+  return number;
+}
+
+bool IsNamed(std::string_view cell, std::string_view name) {
+  if (cell.starts_with("# ") && !name.starts_with('#')) cell.remove_prefix(2);  // numpy.savetxt
+  cell = Trim(cell);
+  return absl::EqualsIgnoreCase({cell.data(), cell.size()}, {name.data(), name.size()});
+}
+
+std::string_view HeaderMark(const Job& job) {
+  for (const Field field : {kKey, kValue, kId, kPayload, kTags}) {
+    if (!job.column(field).empty() && !ColumnNumber(job.column(field))) return job.column(field);
+  }
+  return job.column(kKey).empty() ? kFieldNames[kKey] : "";
+}
+
+bool IsMarkedHeader(const Cells& cells, const Job& job) {
+  const std::string_view mark = HeaderMark(job);
+  const bool value_will_do = job.purpose == Purpose::kComplete && mark == kFieldNames[kKey];
+  return !mark.empty() && std::any_of(cells.begin(), cells.end(), [&](std::string_view cell) {
+    return IsNamed(cell, mark) || (value_will_do && IsNamed(cell, kFieldNames[kValue]));
+  });
+}
+
+size_t CountNames(const Cells& cells) {
+  size_t names = 0;
+  for (const std::string_view cell : cells) {
+    if (cell.empty()) continue;
+    if (!CouldBeName(cell)) return 0;
+    ++names;
+  }
+  return names;
+}
+
+absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, const Job& job) {
+  Columns columns = Numbered(header, delimiter, job);
+  for (const Field field : kFields) {
+    const std::string& choice = job.column(field);
+    if (choice.empty()) continue;
+    if (!ColumnNumber(choice)) {
+      ENGRAM_ASSIGN_OR_RETURN(columns.index[field], Find(header, choice));
+    }
+    if (columns.index[field] >= header.size()) {
+      return Invalid("the header has no column %s, which --%s-column asks for", Quoted(choice),
+                     kFieldNames[field]);
+    }
+  }
+  for (const Field field : kFields) {
+    if (!job.column(field).empty()) continue;
+    ENGRAM_ASSIGN_OR_RETURN(const size_t index, Find(header, kFieldNames[field]));
+    if (!IsTaken(columns, index)) columns.index[field] = index;
+  }
+  for (size_t i = 0; i < header.size() && columns.unread.size() < 200; ++i) {
+    if (header[i].empty() || IsTaken(columns, i)) continue;
+    absl::StrAppend(&columns.unread, columns.unread.empty() ? "" : ", ", Quoted(header[i]));
+  }
+  return columns;
+}
+
+Columns ColumnsByNumber(const Cells& first_row, char delimiter, const Job& job) {
+  Columns columns = Numbered(first_row, delimiter, job);
+  // The key and the value take the first columns that are free, as in `KEY [VALUE]`.
+  const auto take_free = [&](Field field) {
+    if (columns.index[field] != kNoColumn) return;
+    size_t index = 0;
+    while (IsTaken(columns, index)) ++index;
+    columns.index[field] = index;
+  };
+  if (job.column(kKey).empty()) {
+    if (job.purpose != Purpose::kComplete || job.column(kValue).empty()) take_free(kKey);
+    if (job.spec.hetero()) take_free(kValue);
+  }
+  for (const size_t index : columns.index) {
+    if (index != kNoColumn) columns.count = std::max(columns.count, index + 1);
+  }
+  return columns;
+}
+
+}  // namespace engram::files

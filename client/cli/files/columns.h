@@ -1,0 +1,46 @@
+// Tells which column of a table holds which field.
+
+#ifndef ENGRAM_CLI_FILES_COLUMNS_H_
+#define ENGRAM_CLI_FILES_COLUMNS_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "files/cells.h"
+#include "files/source.h"
+
+namespace engram::files {
+
+inline constexpr size_t kNoColumn = static_cast<size_t>(-1);
+
+struct Columns {
+  char delimiter = ',';
+  size_t count = 0;          // a row with more is refused
+  PerField<size_t> index{};  // from 0, or kNoColumn
+  std::string unread;        // the names of those that hold no field, for a message
+};
+
+// The number from 1 that a --key-column or its like gives, if it is not a name.
+std::optional<size_t> ColumnNumber(std::string_view choice);
+
+// Whether a header's cell or a JSON field has that name, in any case.
+bool IsNamed(std::string_view cell, std::string_view name);
+
+// The name that marks a header: the key's, or another that the user chose. Empty if there is none.
+std::string_view HeaderMark(const Job& job);
+bool IsMarkedHeader(const Cells& cells, const Job& job);
+
+// How many of the cells are not empty, if each could be a name and none a damaged pattern. Else 0.
+size_t CountNames(const Cells& cells);
+
+absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, const Job& job);
+
+// For a table with no header, in which no column may be chosen by name.
+Columns ColumnsByNumber(const Cells& first_row, char delimiter, const Job& job);
+
+}  // namespace engram::files
+
+#endif  // ENGRAM_CLI_FILES_COLUMNS_H_

@@ -1,0 +1,258 @@
+#include "files/reader.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "engram/status.h"
+#include "files/checks.h"
+#include "files/columns.h"
+#include "files/picture_source.h"
+#include "files/source.h"
+
+namespace engram::files {
+namespace {
+
+constexpr size_t kBatchBytes = size_t{16} << 20;
+constexpr size_t kCheckRows = 1024;  // few enough to stay in the cache
+
+std::optional<Format> FormatOfName(const std::string& path) {
+  const std::string extension = Extension(path);
+  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
+    return Format::kJsonLines;
+  }
+  if (extension == ".csv") return Format::kCsv;
+  if (extension == ".tsv") return Format::kTsv;
+  if (extension == ".npy") return Format::kNpy;
+  if (extension == ".png" || extension == ".pbm") return Format::kPicture;
+  return std::nullopt;
+}
+
+// Waits for no more than the first line that is not blank.
+absl::StatusOr<Format> FormatOfContent(Input* input) {
+  constexpr size_t kTellingBytes = 12;
+  constexpr size_t kMostBlankBytes = 4096;
+  std::string_view bytes;
+  for (size_t wanted = 1; wanted < kMostBlankBytes; wanted = bytes.size() + 1) {
+    ENGRAM_RETURN_IF_ERROR(input->Peek(wanted, &bytes));
+    const std::string_view text = Trim(bytes);
+    const std::string_view rest = bytes.substr(text.data() - bytes.data());
+    const bool whole_line = !text.empty() && rest.find_first_of("\r\n") != std::string_view::npos;
+    if (bytes.size() < wanted || whole_line || text.size() >= kTellingBytes) break;
+  }
+  if (bytes.starts_with("\x93NUMPY")) return Format::kNpy;
+  const bool pbm = (bytes.starts_with("P1") || bytes.starts_with("P4")) && bytes.size() > 2 &&
+                   absl::ascii_isspace(bytes[2]) && bytes[2] != '\t';
+  if (pbm || bytes.starts_with("\x89PNG")) return Format::kPicture;
+  return Trim(bytes).starts_with('{') ? Format::kJsonLines : Format::kLines;
+}
+
+absl::Status CheckChoices(const Job& job, Format format) {
+  for (const Field field : kFields) {
+    if (job.column(field).empty()) continue;
+    const std::optional<size_t> number = ColumnNumber(job.column(field));
+    const auto refuse = [&](std::string_view why) {
+      return Invalid("--%s-column %s", kFieldNames[field], why);
+    };
+    if (format == Format::kNpy || format == Format::kPicture) {
+      return refuse("does not apply to an array or a picture");
+    }
+    if (number == 0U) return refuse("counts from 1");
+    if (number && format == Format::kJsonLines) return refuse("takes a name in JSON Lines");
+    if (field == kValue && !job.spec.hetero()) return refuse("needs a memory with value bits");
+  }
+  return absl::OkStatus();
+}
+
+size_t BytesOf(const Item& item) {
+  size_t bytes = item.id.size() + item.payload.size() + (item.key.width() + item.value.width()) / 4;
+  for (const std::string& tag : item.tags) bytes += tag.size() + sizeof(std::string);
+  return bytes;
+}
+
+class FileReader final : public Reader {
+ public:
+  FileReader(std::string path, const MemorySpec& spec, Purpose purpose, const ReadOptions& options)
+      : path_(std::move(path)), job_(spec, purpose, options) {}
+
+  absl::Status Open() {
+    std::error_code unreadable;  // opening it as a file says why
+    if (path_ != "-" && std::filesystem::is_directory(path_, unreadable)) {
+      if (job_.options.format.value_or(Format::kPicture) != Format::kPicture) {
+        return Invalid("%s: a folder can hold only pictures", Shown(path_));
+      }
+      ENGRAM_ASSIGN_OR_RETURN(folder_, Folder::List(path_, job_));
+    } else {
+      ENGRAM_ASSIGN_OR_RETURN(input_, Input::Open(path_, job_.options.stop));
+    }
+    return rereadable() ? Start() : absl::OkStatus();
+  }
+
+  bool rereadable() const override { return folder_ || input_->size(); }
+
+  absl::StatusOr<uint64_t> Check(const std::function<void(Progress)>& report) override {
+    if (!rereadable()) return absl::FailedPreconditionError("a pipe cannot be read twice");
+    uint64_t rows = 0;
+    std::vector<Item> batch;
+    do {
+      ENGRAM_RETURN_IF_ERROR(Read(kCheckRows, &batch));
+      rows += batch.size();
+      if (report) report(progress());
+    } while (!batch.empty());
+    checked_ = true;
+    ids_.reset();
+    job_.options.note = nullptr;
+    ending_ = absl::OkStatus();
+    if (input_) ENGRAM_RETURN_IF_ERROR(input_->Rewind());
+    ENGRAM_RETURN_IF_ERROR(Start());
+    return rows;
+  }
+
+  absl::Status Read(size_t most, std::vector<Item>* batch) override {
+    const bool check_ids = ids_ != nullptr && job_.purpose == Purpose::kStore;
+    positions_.clear();
+    size_t count = Fill(most, batch, [&](Item* item) {
+      if (!Next(item)) return size_t{0};
+      if (check_ids) positions_.push_back(source_->position());
+      return BytesOf(*item) + 1;
+    });
+    if (const size_t clash = check_ids ? ids_->Add({batch->data(), count}) : count; clash < count) {
+      ending_ = Invalid("%s: an earlier row has the id %s and other content; keep one of them",
+                        source_->Place(positions_[clash], kId), Quoted((*batch)[clash].id));
+      count = clash;
+    }
+    batch->resize(count);
+    return Outcome(count);
+  }
+
+  absl::Status Read(size_t most, std::vector<LabelledCue>* batch) override {
+    batch->resize(Fill(most, batch, [&](LabelledCue* cue) {
+      if (!Next(&cue_row_)) return size_t{0};
+      const size_t bytes = BytesOf(cue_row_) + 1;
+      cue->notation = AnswerNotation(cue_row_.key.empty());
+      cue->shape = source_->shape();
+      cue->label = cue_row_.id;
+      cue->cue.key = cue_row_.key;
+      if (job_.purpose == Purpose::kComplete || !cue->cue.value.empty()) {
+        cue->cue.value = job_.purpose == Purpose::kComplete ? cue_row_.value : Pattern();
+      }
+      return bytes;
+    }));
+    return Outcome(batch->size());
+  }
+
+  bool Ready() override {
+    if (rereadable()) return true;
+    if (!has_ahead_) {
+      input_->set_may_wait(false);
+      has_ahead_ = Next(&ahead_);
+    }
+    return has_ahead_ || !ending_.ok();
+  }
+
+  Progress progress() const override {
+    if (folder_) return {folder_->bytes[source_->position()], folder_->bytes.back()};
+    return {input_->consumed(), input_->size()};
+  }
+
+ private:
+  // Begins a pass.
+  absl::Status Start() {
+    std::optional<Format> format = folder_ ? Format::kPicture : job_.options.format;
+    if (!format) format = FormatOfName(path_);
+    if (!format) {
+      ENGRAM_ASSIGN_OR_RETURN(format, FormatOfContent(input_.get()));
+    }
+    ENGRAM_RETURN_IF_ERROR(CheckChoices(job_, *format));
+    if (folder_) {
+      source_ = NewFolderSource(&*folder_, &job_);
+    } else if (format == Format::kPicture) {
+      const bool named = path_ != "-" && input_->size();
+      source_ = NewPictureSource(
+          input_.get(), named ? std::filesystem::path(path_).filename().native() : "", &job_);
+    } else if (format == Format::kNpy) {
+      source_ = NewNpySource(input_.get(), &job_);
+    } else if (format == Format::kJsonLines) {
+      source_ = NewJsonSource(input_.get(), &job_);
+    } else {
+      source_ = NewTableSource(input_.get(), &job_, *format);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status NextChecked(Item* item) {
+    if (source_ == nullptr) ENGRAM_RETURN_IF_ERROR(Start());
+    ENGRAM_RETURN_IF_ERROR(source_->Next(item));
+    return CheckRow(job_, *source_, item);
+  }
+
+  // False if there is no row for now, or ending_ says why there will be none.
+  bool Next(Item* item) {
+    if (std::exchange(has_ahead_, false)) {
+      std::swap(*item, ahead_);
+      return true;
+    }
+    if (!ending_.ok()) return false;
+    absl::Status status = NextChecked(item);
+    if (status.ok()) return true;
+    if (!absl::IsUnavailable(status)) ending_ = std::move(status);
+    return false;
+  }
+
+  // Fills the front of `*batch` through `next`, which returns a row's size or 0, and counts them.
+  template <typename Row, typename NextRow>
+  size_t Fill(size_t most, std::vector<Row>* batch, const NextRow& next) {
+    size_t count = 0;
+    for (size_t bytes = 0; count < most && bytes < kBatchBytes; ++count) {
+      if (input_) input_->set_may_wait(count == 0);
+      if (count == batch->size()) batch->emplace_back();
+      const size_t row_bytes = next(&(*batch)[count]);
+      if (row_bytes == 0) break;
+      bytes += row_bytes;
+    }
+    for (const auto& [field, column] : {std::pair(kKey, &job_.keys), {kValue, &job_.values}}) {
+      if (absl::Status status = column->CheckRounding(); !status.ok() && !checked_) {
+        ending_ = At(source_->Place(column->rounded_line(), field), status);
+        return 0;
+      }
+    }
+    return count;
+  }
+
+  absl::Status Outcome(size_t rows) const {
+    return rows > 0 || absl::IsOutOfRange(ending_) ? absl::OkStatus() : ending_;
+  }
+
+  Notation AnswerNotation(bool value_only) const {
+    const std::optional<Notation> usual = source_->notation();
+    if (!usual) return (value_only ? job_.values : job_.keys).notation();
+    const Notation asked = job_.options.notation;
+    const bool same = asked == Notation::kInt && usual == Notation::kSignedInt;
+    return asked == Notation::kAuto || same ? *usual : asked;
+  }
+
+  std::string path_;
+  Job job_;
+  std::unique_ptr<Input> input_;  // or folder_
+  std::optional<Folder> folder_;
+  std::unique_ptr<Source> source_;  // null until a pipe has shown its format
+  absl::Status ending_;             // End() or an error, once there are no more rows
+  bool checked_ = false;
+  std::unique_ptr<IdCheck> ids_ = std::make_unique<IdCheck>();
+  std::vector<uint64_t> positions_;  // of the items in the batch
+  Item cue_row_;
+  Item ahead_;  // a row that Ready() has read
+  bool has_ahead_ = false;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const std::string& path,
+                                                     const MemorySpec& spec, Purpose purpose,
+                                                     const ReadOptions& options) {
+  auto reader = std::make_unique<FileReader>(path, spec, purpose, options);
+  ENGRAM_RETURN_IF_ERROR(reader->Open());
+  return reader;
+}
+
+}  // namespace engram::files

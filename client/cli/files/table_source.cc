@@ -1,0 +1,289 @@
+// Lines of `KEY [VALUE]`, and tables with or without a header. The rows up to the first that holds
+// data decide which the file is.
+
+#include <algorithm>
+#include <optional>
+
+#include "absl/strings/str_format.h"
+#include "engram/status.h"
+#include "files/cells.h"
+#include "files/columns.h"
+#include "files/source.h"
+
+namespace engram::files {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+constexpr int kMaxTitleRows = 100;
+// The delimiter of a table with one column, whose bits may then have any separator.
+constexpr char kNoDelimiter = '\n';
+
+void Assign(std::string_view text, std::string* to) {
+  if (text.empty()) return to->clear();
+  to->assign(text);
+}
+
+class TableSource final : public Source {
+ public:
+  TableSource(Input* input, Job* job, Format format)
+      : input_(*input),
+        job_(*job),
+        rows_(input),
+        delimiters_(format == Format::kCsv   ? ",;\t|"
+                    : format == Format::kTsv ? "\t,;|"
+                                             : "\t,;| ") {}
+
+  absl::Status Next(Item* item) override {
+    while (true) {
+      std::string_view row;
+      if (absl::Status status = rows_.Next(delimiters_, &row); !status.ok()) {
+        return absl::IsOutOfRange(status) && !unexplained_.ok() ? unexplained_ : status;
+      }
+      if (!in_data_) {
+        ENGRAM_RETURN_IF_ERROR(Begin(row, item));
+        if (in_data_) return absl::OkStatus();
+      } else if (columns_) {
+        return ParseCells(row, item);
+      } else if (!IsComment(row)) {
+        return ParseLine(row, item);
+      }
+    }
+  }
+
+  uint64_t position() const override { return rows_.line(); }
+
+  std::string Place(uint64_t line, Field field) const override {
+    const size_t index = columns_ ? columns_->index[field] : static_cast<size_t>(field == kValue);
+    if (index == kNoColumn) return Line(line);
+    return absl::StrFormat("%s, column %d (%s)", Line(line), index + 1, kFieldNames[field]);
+  }
+
+ private:
+  static bool IsComment(std::string_view row) {
+    row = Trim(row);
+    // "#N/A" and "#VALUE!" are a spreadsheet's failures to make a pattern.
+    return row.starts_with('#') && !row.starts_with("#N/A") && !row.starts_with("#NAME?") &&
+           (row.size() < 2 || row[1] < 'A' || row[1] > 'Z' || row.find('!') == kNowhere);
+  }
+
+  std::string Line(uint64_t line) const {
+    return absl::StrFormat("%s, line %d", input_.name(), line);
+  }
+
+  absl::Status ParsePatterns(std::string_view key, std::string_view value, Item* item) {
+    ENGRAM_RETURN_IF_ERROR(Placed(kKey, job_.keys.Parse(key, position(), &item->key)));
+    return Placed(kValue, job_.values.Parse(value, position(), &item->value));
+  }
+
+  absl::Status ParseLine(std::string_view row, Item* item) {
+    item->id.clear();
+    item->payload.clear();
+    item->tags.clear();
+    const Notation notation = job_.options.notation;
+    const uint32_t separated_bits =
+        notation == Notation::kAuto || notation == Notation::kBits ? job_.spec.key_bits : 0;
+    if (!job_.spec.hetero()) {
+      absl::Status status = ParsePatterns(Unwrapped(row), {}, item);
+      if (status.ok()) return status;
+      // If it has more than a key, that is the better thing to say.
+      const KeyAndValue cut = SplitKeyAndValue(row, 0);
+      const bool surplus = cut.key.size() > 2 && !cut.value.empty() && IsKey(cut.key);
+      return surplus ? ParsePatterns(cut.key, cut.value, item) : status;
+    }
+    const KeyAndValue cut = SplitKeyAndValue(row, separated_bits);
+    return ParsePatterns(cut.key, cut.value, item);
+  }
+
+  absl::Status ParseCells(std::string_view row, Item* item) {
+    if (!splitter_.Split(row, columns_->delimiter)) {
+      return Invalid(
+          "%s, column %d: a quote is out of place (put the whole cell in quotes, and write each "
+          "quote inside it twice)",
+          Line(position()), splitter_.cells().size() + 1);
+    }
+    const Cells& cells = splitter_.cells();
+    for (size_t i = columns_->count; i < cells.size(); ++i) {
+      if (cells[i].empty()) continue;
+      return Invalid(
+          "%s, column %d: expected %d columns, but found %s (put a cell that holds %s "
+          "in quotes)",
+          Line(position()), i + 1, columns_->count, Quoted(cells[i]),
+          Quoted({&columns_->delimiter, 1}));
+    }
+    const auto cell = [&](Field field) {
+      const size_t index = columns_->index[field];
+      return index < cells.size() ? cells[index] : std::string_view();
+    };
+    Assign(Trim(cell(kId)), &item->id);
+    if (job_.purpose == Purpose::kStore) {
+      Assign(cell(kPayload), &item->payload);
+      SplitTags(cell(kTags), &item->tags);
+    }
+    return ParsePatterns(Trim(cell(kKey)),
+                         job_.purpose == Purpose::kRecall ? "" : Trim(cell(kValue)), item);
+  }
+
+  bool IsKey(std::string_view text) const {
+    return ParsePattern(text, job_.spec.key_bits, job_.options.notation).ok();
+  }
+
+  // Splits by the delimiter that gives the most cells, and returns it. Spaces are a last resort.
+  char SplitBest(std::string_view row) {
+    char best = delimiters_[0];
+    size_t most = 1;
+    for (const char delimiter : delimiters_) {
+      if ((delimiter != ' ' || most == 1) && splitter_.Split(row, delimiter) &&
+          splitter_.cells().size() > most) {
+        best = delimiter;
+        most = splitter_.cells().size();
+      }
+    }
+    splitter_.Split(row, best);
+    return best;
+  }
+
+  // Takes the cells that the splitter holds as the header. The rows above it were titles.
+  absl::Status TakeHeader(char delimiter) {
+    const Cells& cells = splitter_.cells();
+    absl::StatusOr<Columns> columns =
+        ColumnsOfHeader(cells, cells.size() == 1 ? kNoDelimiter : delimiter, job_);
+    if (!columns.ok()) return At(Line(position()), columns.status());
+    columns_ = *std::move(columns);
+    header_line_ = position();
+    unexplained_ = absl::OkStatus();
+    return absl::OkStatus();
+  }
+
+  // Reads a row that has no header above it.
+  absl::Status ParseFirst(std::string_view row, Item* item) {
+    if (!job_.chosen()) return ParseLine(row, item);
+    for (const Field field : kFields) {
+      if (job_.column(field).empty() || ColumnNumber(job_.column(field))) continue;
+      return Invalid("%s: expected a header with a column named %s, but found %s", Line(position()),
+                     Quoted(HeaderMark(job_)), Quoted(row));
+    }
+    absl::Status first;
+    for (const char delimiter : std::string(1, SplitBest(row)).append(delimiters_)) {
+      if (!first.ok() && row.find(delimiter) == kNowhere) continue;
+      splitter_.Split(row, delimiter);
+      columns_ = ColumnsByNumber(splitter_.cells(), delimiter, job_);
+      absl::Status status = ParseCells(row, item);
+      if (status.ok() && item->key.empty() && item->value.empty()) {
+        status =
+            Placed(kKey, Invalid("expected a key, but the row %s has none there", Quoted(row)));
+      }
+      if (status.ok()) return status;
+      first.Update(status);
+    }
+    columns_.reset();
+    return first;
+  }
+
+  // Handles a row that no data came before: data, a header, or something to hold against the file
+  // unless a header follows.
+  absl::Status Begin(std::string_view row, Item* item) {
+    if (const std::string_view text = Trim(row); text.size() == 5 && text.starts_with("sep=")) {
+      delimiters_.assign(1, text[4]);  // Excel's way to name the delimiter
+      return absl::OkStatus();
+    }
+    absl::Status status = header_line_ != 0 ? ParseCells(row, item) : absl::OkStatus();
+    if (header_line_ == 0 || !status.ok()) {
+      for (const char delimiter : delimiters_) {
+        if ((delimiter != ' ' || !IsComment(row)) && splitter_.Split(row, delimiter) &&
+            IsMarkedHeader(splitter_.cells(), job_) &&
+            (splitter_.cells().size() > 1 || row.find_first_of("\t,;|") == kNowhere)) {
+          return TakeHeader(delimiter);
+        }
+      }
+    }
+    if (header_line_ == 0) status = ParseFirst(row, item);
+    if (status.ok()) return StartData();
+    if (header_line_ == 0 && IsComment(row)) return absl::OkStatus();
+
+    const char delimiter = SplitBest(row);
+    const size_t names = CountNames(splitter_.cells());
+    const bool most_names = names > most_names_;
+    // The words of a title are not names.
+    if (most_names) most_names_ = delimiter == ' ' ? 1 : names;
+    if (most_names && HeaderMark(job_).empty() && NamesTheKey() && header_line_ == guessed_line_) {
+      guessed_line_ = position();
+      guessed_row_ = Quoted(row);
+      if (TakeHeader(delimiter).ok()) return absl::OkStatus();
+    }
+    // Only a header of words could itself be a title, and have more below it.
+    if (header_line_ != 0 && columns_->delimiter != ' ') return status;
+    if (unexplained_.ok() || (most_names && names > 1 && delimiter != ' ')) {
+      unexplained_ = WithRemedy(status, row, names);
+    }
+    const bool surely_data = row.find_first_not_of("0123456789abcdefABCDEFx? ") == kNowhere;
+    return surely_data || ++titles_ > kMaxTitleRows ? unexplained_ : absl::OkStatus();
+  }
+
+  // Whether the splitter's cells have something in the column that was chosen for the key.
+  bool NamesTheKey() const {
+    const size_t number = ColumnNumber(job_.column(kKey)).value_or(kNoColumn);
+    return number <= splitter_.cells().size() && !splitter_.cells()[number - 1].empty();
+  }
+
+  // Adds to the refusal of a first row, whose cells the splitter holds.
+  absl::Status WithRemedy(const absl::Status& status, std::string_view row, size_t names) const {
+    if (row.find('\0') != kNowhere) {
+      return Invalid("%s: is not UTF-8 text, NumPy, PNG or PBM (save it as one of them)",
+                     input_.name());
+    }
+    if (job_.chosen()) return status;
+    const Cells& cells = splitter_.cells();
+    if (names > 0) {
+      return Invalid(
+          "%s (if this is a header, choose the key's column with --key-column; if it is "
+          "a title, start it with #)",
+          status.message());
+    }
+    for (size_t i = 1; i < std::min<size_t>(cells.size(), 100); ++i) {
+      if (cells[i].size() > 2 && IsKey(cells[i]) && !IsKey(cells[0]) &&
+          cells.size() > size_t{1} + job_.spec.hetero()) {
+        return Invalid("%s (if the key is in column %d, use --key-column %d)", status.message(),
+                       i + 1, i + 1);
+      }
+    }
+    return status;
+  }
+
+  absl::Status StartData() {
+    ENGRAM_RETURN_IF_ERROR(unexplained_);
+    in_data_ = true;
+    if (!columns_) return absl::OkStatus();
+    delimiters_.assign(1, columns_->delimiter);
+    if (guessed_line_ != 0) {
+      job_.Note(absl::StrFormat("%s: taking %s as the header", Line(guessed_line_), guessed_row_));
+    }
+    if (job_.purpose == Purpose::kStore && !columns_->unread.empty()) {
+      job_.Note(absl::StrFormat("%s: leaving out the columns %s", input_.name(), columns_->unread));
+    }
+    return absl::OkStatus();
+  }
+
+  Input& input_;
+  Job& job_;
+  RowReader rows_;
+  CellSplitter splitter_;
+  std::string delimiters_;          // those that the file may have, likeliest first
+  std::optional<Columns> columns_;  // none for lines of `KEY [VALUE]`
+  bool in_data_ = false;
+
+  // What the rows above the data have shown.
+  uint64_t header_line_ = 0;
+  uint64_t guessed_line_ = 0;  // of a header that no known name marks
+  std::string guessed_row_;
+  size_t most_names_ = 0;
+  int titles_ = 0;
+  absl::Status unexplained_;  // the refusal of a row that is a title only if a header follows
+};
+
+}  // namespace
+
+std::unique_ptr<Source> NewTableSource(Input* input, Job* job, Format format) {
+  return std::make_unique<TableSource>(input, job, format);
+}
+
+}  // namespace engram::files
