@@ -47,6 +47,13 @@ std::string_view Unquoted(std::string_view text, char quote) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
+// Whether the text is at most one of a row of separated bits, such as "1", "[-1" or "0.0".
+bool IsOneBit(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of("[(\" +-"), text.size()));
+  return text.size() == 1 ||
+         (text.size() > 1 && text[1] == '.' && text.find_first_of(", ") == kNowhere);
+}
+
 // Cuts at the separators after the key's tokens, which are one or else `separated_bits`.
 KeyAndValue SplitByCount(std::string_view row, uint32_t separated_bits) {
   const auto separates = [](char c) { return digits::IsSeparator(c) || c == '"'; };
@@ -58,7 +65,7 @@ KeyAndValue SplitByCount(std::string_view row, uint32_t separated_bits) {
     if (++tokens == 1) after_first = i + 1;
     if (tokens == separated_bits) after_bits = i + 1;
   }
-  const bool bit_first = after_first <= 3 || row.substr(0, after_first).find('.') != kNowhere;
+  const bool bit_first = IsOneBit(row.substr(0, after_first));
   const bool separated = separated_bits > 1 && bit_first && (tokens > 2 || after_bits != 0);
   size_t cut = separated ? after_bits : after_first;
   if (cut == 0 || tokens == (separated ? separated_bits : 1)) return {Unwrapped(row), {}};
@@ -157,7 +164,7 @@ KeyAndValue SplitKeyAndValue(std::string_view row, uint32_t separated_bits) {
     cut_somewhere = true;
     if (row.find(delimiter, at + 1) != kNowhere) continue;
     const KeyAndValue cut{Unwrapped(row.substr(0, at)), Unwrapped(row.substr(at + 1))};
-    const bool inside_key = cut.key.starts_with('"') || (separated_bits == 2 && at > 0);
+    const bool inside_key = cut.key.starts_with('"') || (separated_bits == 2 && IsOneBit(cut.key));
     if (!inside_key) return cut;
   }
   return cut_somewhere ? SplitByCount(row, separated_bits) : KeyAndValue{Unwrapped(row), {}};

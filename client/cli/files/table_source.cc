@@ -154,6 +154,13 @@ class TableSource final : public Source {
     return absl::OkStatus();
   }
 
+  // A row with no pattern is not yet a sign that the columns are the right ones.
+  absl::Status ParseFirstCells(std::string_view row, Item* item) {
+    ENGRAM_RETURN_IF_ERROR(ParseCells(row, item));
+    if (!item->key.empty() || !item->value.empty()) return absl::OkStatus();
+    return Placed(kKey, Invalid("expected a key, but the row %s has none there", Quoted(row)));
+  }
+
   // Reads a row that has no header above it.
   absl::Status ParseFirst(std::string_view row, Item* item) {
     if (!job_.chosen()) return ParseLine(row, item);
@@ -167,11 +174,7 @@ class TableSource final : public Source {
       if (!first.ok() && row.find(delimiter) == kNowhere) continue;
       splitter_.Split(row, delimiter);
       columns_ = ColumnsByNumber(splitter_.cells(), delimiter, job_);
-      absl::Status status = ParseCells(row, item);
-      if (status.ok() && item->key.empty() && item->value.empty()) {
-        status =
-            Placed(kKey, Invalid("expected a key, but the row %s has none there", Quoted(row)));
-      }
+      absl::Status status = ParseFirstCells(row, item);
       if (status.ok()) return status;
       first.Update(status);
     }
@@ -186,7 +189,7 @@ class TableSource final : public Source {
       delimiters_.assign(1, text[4]);  // Excel's way to name the delimiter
       return absl::OkStatus();
     }
-    absl::Status status = header_line_ != 0 ? ParseCells(row, item) : absl::OkStatus();
+    absl::Status status = header_line_ != 0 ? ParseFirstCells(row, item) : absl::OkStatus();
     if (header_line_ == 0 || !status.ok()) {
       for (const char delimiter : delimiters_) {
         if ((delimiter != ' ' || !IsComment(row)) && splitter_.Split(row, delimiter) &&
@@ -201,18 +204,17 @@ class TableSource final : public Source {
     if (header_line_ == 0 && IsComment(row)) return absl::OkStatus();
 
     const char delimiter = SplitBest(row);
-    const size_t names = CountNames(splitter_.cells());
+    size_t names = CountNames(splitter_.cells());
+    if (delimiter == ' ') names = std::min<size_t>(names, 1);  // they may be the words of a title
     const bool most_names = names > most_names_;
-    // The words of a title are not names.
-    if (most_names) most_names_ = delimiter == ' ' ? 1 : names;
-    if (most_names && HeaderMark(job_).empty() && NamesTheKey() && header_line_ == guessed_line_) {
-      guessed_line_ = position();
-      guessed_row_ = Quoted(row);
-      if (TakeHeader(delimiter).ok()) return absl::OkStatus();
+    if (most_names) most_names_ = names;
+    if (most_names && HeaderMark(job_).empty() && NamesTheKey() && TakeHeader(delimiter).ok()) {
+      guessed_header_ = Quoted(row);
+      return absl::OkStatus();
     }
     // Only a header of words could itself be a title, and have more below it.
     if (header_line_ != 0 && columns_->delimiter != ' ') return status;
-    if (unexplained_.ok() || (most_names && names > 1 && delimiter != ' ')) {
+    if (unexplained_.ok() || (most_names && names > 1)) {
       unexplained_ = WithRemedy(status, row, names);
     }
     const bool surely_data = row.find_first_not_of("0123456789abcdefABCDEFx? ") == kNowhere;
@@ -254,8 +256,9 @@ class TableSource final : public Source {
     in_data_ = true;
     if (!columns_) return absl::OkStatus();
     delimiters_.assign(1, columns_->delimiter);
-    if (guessed_line_ != 0) {
-      job_.Note(absl::StrFormat("%s: taking %s as the header", Line(guessed_line_), guessed_row_));
+    if (!guessed_header_.empty()) {
+      job_.Note(
+          absl::StrFormat("%s: taking %s as the header", Line(header_line_), guessed_header_));
     }
     if (job_.purpose == Purpose::kStore && !columns_->unread.empty()) {
       job_.Note(absl::StrFormat("%s: leaving out the columns %s", input_.name(), columns_->unread));
@@ -273,8 +276,7 @@ class TableSource final : public Source {
 
   // What the rows above the data have shown.
   uint64_t header_line_ = 0;
-  uint64_t guessed_line_ = 0;  // of a header that no known name marks
-  std::string guessed_row_;
+  std::string guessed_header_;  // quoted, if no known name marks it
   size_t most_names_ = 0;
   int titles_ = 0;
   absl::Status unexplained_;  // the refusal of a row that is a title only if a header follows

@@ -1,0 +1,285 @@
+// The text formats. Arrays and pictures are tested end to end, where NumPy and Pillow write them.
+
+#include <gtest/gtest.h>
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "engram/limits.h"
+#include "files/json_writer.h"
+#include "files/reader.h"
+#include "sample.h"
+
+namespace engram::files {
+namespace {
+
+class Text : public testing::Test {
+ protected:
+  absl::StatusOr<std::vector<Item>> Items(const std::string& bytes) {
+    const Sample file(name, bytes);
+    notes.clear();
+    options.note = [&](const std::string& note) { notes += note; };
+    const auto reader = Reader::Open(file.path(), spec, purpose, options);
+    if (!reader.ok()) return reader.status();
+    const absl::StatusOr<uint64_t> count = (*reader)->Check();
+    if (!count.ok()) return count.status();
+    std::vector<Item> items;
+    EXPECT_TRUE((*reader)->Read(*count + 1, &items).ok());
+    EXPECT_EQ(items.size(), *count);
+    return items;
+  }
+
+  // Such as "a=ff>01(text)#t b=00".
+  static std::string Describe(const std::vector<Item>& items) {
+    std::string text;
+    for (const Item& item : items) {
+      if (!text.empty()) text += ' ';
+      if (!item.id.empty()) text.append(item.id) += '=';
+      text += FormatPattern(item.key, item.key.width() < 8 ? Notation::kBits : Notation::kHex);
+      if (!item.value.empty()) text.append(">") += item.value.ToString();
+      if (!item.payload.empty()) text.append("(").append(item.payload) += ')';
+      for (const std::string& tag : item.tags) text.append("#") += tag;
+    }
+    return text;
+  }
+
+  void Gives(const std::string& bytes, const std::string& expected) {
+    const auto items = Items(bytes);
+    EXPECT_EQ(items.ok() ? Describe(*items) : items.status().ToString(), expected) << bytes;
+  }
+
+  void Refuses(const std::string& bytes, std::initializer_list<std::string_view> words) {
+    const auto items = Items(bytes);
+    ASSERT_FALSE(items.ok()) << bytes.substr(0, 200) << "\ngave " << Describe(*items);
+    EXPECT_TRUE(absl::IsInvalidArgument(items.status())) << items.status();
+    for (const std::string_view word : words) {
+      EXPECT_NE(items.status().ToString().find(word), std::string::npos)
+          << items.status() << "\nlacks " << word;
+    }
+  }
+
+  std::string name = "data.txt";
+  MemorySpec spec{.key_bits = 16};
+  Purpose purpose = Purpose::kStore;
+  ReadOptions options;
+  std::string notes;
+};
+
+TEST_F(Text, LinesHoweverTheyWereSaved) {
+  for (const char* bytes :
+       {"00ff\nab12\n", "00ff\nab12",
+        "\xef\xbb\xbf"
+        "00FF\r\nAB12\r\n",
+        "00ff\rab12\r", "\n  00ff \t\n \n,,\nab12\xc2\xa0\n\n", "\"00ff\"\n\"ab12\"\n",
+        "00ff,\nab12;\n", "# 5\" disks, \"old\n00ff\n# more\nab12\n", "Key\n00ff\nab12\n",
+        "0xff\n1010101100010010\n", "My key list\nExported 2024-01-05\n\nkey\n00ff\nab12\n"}) {
+    Gives(bytes, "00ff ab12");
+  }
+  Gives("", "");
+  Gives("key\n", "");
+}
+
+TEST_F(Text, KeysAndValuesWithAnySeparators) {
+  spec = {.key_bits = 3, .value_bits = 2};
+  for (const char* bytes : {"101 01",
+                            "101   01",
+                            "101\t01",
+                            "101,01",
+                            "101; 01",
+                            "101 , 01,",
+                            "\"101\",\"01\"",
+                            "5 1",
+                            "1 -1 1 -1 1",
+                            "1,0,1,0,1",
+                            "1,0,1 0,1",
+                            "1 0 1\t0 1",
+                            "1 0 1, 0 1",
+                            "\"1,0,1\",\"0,1\"",
+                            "[1, 0, 1] [0, 1]",
+                            "[1 0 1],[0 1]",
+                            "1.0 0.0 1.0 0.0 1.0",
+                            "101 0 1",
+                            "key value\n101 01",
+                            "value,key\n\"0,1\",1 0 1"}) {
+    Gives(bytes, "101>01");
+  }
+  Refuses("101 01\n110\n", {"line 2, column 2 (value)", "expected a value of 2 bits"});
+  Refuses("101 01 11", {"line 1, column 2"});
+  Refuses("1,0 1,0,1", {"line 1, column 1"});
+  Refuses("101 0?", {"unknown bits"});
+  purpose = Purpose::kComplete;
+  Gives("1?1\n1 0 1\n,01\n??? 0?\n", "1?1 101 >01 ??\?>0?");
+  Gives("value\n01\n", ">01");
+  spec.key_bits = 2;
+  Gives("1 0\n10 01\n1,0 0,1\n", "10 10>01 10>01");
+}
+
+TEST_F(Text, TablesHoweverTheyWereSaved) {
+  for (const char* file : {"data.csv", "DATA.TSV", "data"}) {
+    name = file;
+    for (const char* bytes : {
+             "id,key,payload,tags\na,00ff,\"x, \"\"y\"\"\",t;u\nb,ab12\n",
+             "\xef\xbb\xbf\"ID\";\"Key\";\"Payload\";\"Tags\"\r\n\"a\";\"00FF\";\"x, "
+             "\"\"y\"\"\";\"u, t\"\r\n;;;\r\n\"b\";\"AB12\";\"\";\"\"\r\n",
+             "tags\tpayload\tkey\tid\nt|u|t\tx, \"y\"\t00ff\ta\n\t\tab12\tb\n",
+             "Report 2024,,\nRows,2\n\n id , key , payload , tags ,\n a , 00ff , \"x, \"\"y\"\"\" "
+             ", \"['t', 'u']\" ,\nb,ab12,,,\n",
+             "sep=|\n#|id|key|payload|tags\n1|a|00ff|x, \"y\"|t,u\n2|b|ab12||\n",
+         }) {
+      Gives(bytes, "a=00ff(x, \"y\")#t#u b=ab12");
+    }
+  }
+  Gives("key,payload\n00ff,\" two\r\n\nlines \"\nab12,5\" disk\n",
+        "00ff( two\r\n\nlines ) ab12(5\" disk)");
+  Gives("id,key\n#1,00ff\nkey,ab12\n", "#1=00ff key=ab12");
+  Gives("key,paylod\n00ff,x\n", "00ff");
+  EXPECT_TRUE(notes.ends_with("leaving out the columns \"paylod\"")) << notes;
+}
+
+TEST_F(Text, ColumnsByNameOrNumber) {
+  options = {.id_column = "File Name", .key_column = "hash"};
+  Gives("Hashes\nHASH,file name,id,tags\n00ff,a,7,t\n", "a=00ff#t");
+  Refuses("hash,name\n00ff,a\n", {"line 1", "no column \"File Name\"", "--id-column"});
+  Refuses("00ff,a\n", {"line 1", "column named \"hash\""});
+  options = {.id_column = "1", .key_column = "2"};
+  for (const char* bytes : {"a,00ff\nb,ab12", "a  00ff\nb ab12", "a\t00ff\tx,y,z,w\nb\tab12\t",
+                            "# list\na;00ff\nb;ab12"}) {
+    Gives(bytes, "a=00ff b=ab12");
+    EXPECT_EQ(notes, "");
+  }
+  Gives("Hashes of today\nname,sha256\na,00ff\n", "a=00ff");
+  EXPECT_TRUE(notes.ends_with("line 2: taking \"name,sha256\" as the header")) << notes;
+  options = {.id_column = "1"};
+  Gives("a,00ff\n", "a=00ff");
+  options = {.key_column = "1", .payload_column = "2"};
+  Gives("00ff,\"a\nb\"\n", "00ff(a\nb)");
+  Gives("Hashes\nhash,note\n00ff,a\n", "00ff(a)");
+  options = {.key_column = "0"};
+  Refuses("00ff", {"counts from 1"});
+}
+
+TEST_F(Text, ABadFirstRowIsNoTitleOrHeader) {
+  for (const std::string bad : {"00f", "00fg", "oops", "1.23E+18", "#N/A", "#VALUE!"}) {
+    Refuses(bad + "\nab12\n", {"data.txt, line 1, column 1", bad});
+    Refuses("key\n" + bad + "\nab12\n", {"line 2, column 1", bad});
+  }
+  options = {.id_column = "1", .key_column = "2"};
+  for (const std::string bad : {"00f", "00fg", "ff0", "1.23E+18", "N/A", "", "fg00ff00ff"}) {
+    Refuses("x," + bad + "\ny,ab12\n", {"line 1, column 2", bad});
+  }
+  Refuses("name,hash\nx,oops\ny,ab12\n", {"line 2, column 2", "oops"});
+}
+
+TEST_F(Text, RefusalsNameThePlaceAndTheRemedy) {
+  Refuses("00ff\r\n\r\n1234567\r\n", {"line 3, column 1 (key)", "--notation int"});
+  Refuses("Title\nname,hash\nx,00ff\n", {"line 2", "--key-column"});
+  Refuses("x,00ff\n", {"line 1", "--key-column 2"});
+  Refuses("00ff cat.jpg\n", {"line 1, column 2", "--id-column"});
+  Refuses("key,value\n00ff,01\n", {"line 2, column 2", "no value bits"});
+  Refuses("id,key\na,\n", {"line 2, column 2", "expected a key"});
+  Refuses("key,payload\n00ff,a,b\n", {"line 2, column 3", "in quotes"});
+  Refuses("key,payload\n00ff,\"a\nb\"\nab12,\"c\n", {"line 4", "not closed"});
+  Refuses("key,payload\n00ff,\"a\"b\n", {"line 2, column 2", "quote"});
+  Refuses("key,Key\n00ff,00ff\n", {"two columns"});
+  Refuses(std::string("\xff\xfe"
+                      "0\0"
+                      "0\0f\0f\0\n\0",
+                      12),
+          {"not UTF-8"});
+  Refuses(std::string(17 << 20, '0'), {"line 1", "longer than 16 MiB"});
+}
+
+TEST_F(Text, RefusesWhatTheServerWould) {
+  Refuses("00ff\n????????00000000\n", {"line 2", "--unknown wildcard"});
+  Refuses("id,key\n\xe9,00ff\n", {"line 2, column 1 (id)", "UTF-8"});
+  Refuses("tags,key\n\xe9,00ff\n", {"line 2, column 1 (tags)", "UTF-8"});
+  const std::string longest(kMaxIdBytes, 'x');
+  Gives("id,key\n" + longest + ",00ff\n", longest + "=00ff");
+  Refuses("id,key\n" + longest + "x,00ff\n", {"limit is 255"});
+  Refuses("tags,key\n" + longest + "x,00ff\n", {"limit is 255"});
+  Refuses("key,payload\n00ff," + std::string(kMaxPayloadBytes + 1, 'x'), {"limit is 1048576"});
+  std::string tags;
+  for (size_t i = 0; i <= kMaxTags; ++i) tags += std::to_string(i) + ";";
+  Refuses("key,tags\n00ff," + tags, {"64 tags"});
+  spec.unknown = Unknown::kWildcard;
+  Gives("????????00000000\n", "????????00000000");
+}
+
+TEST_F(Text, OneIdMayRepeatOnlyWithTheSameContent) {
+  std::string rows = "id,key,payload,tags\n";
+  for (int i = 0; i < 5000; ++i) rows += std::to_string(i) + ",00ff,p,t;u\n";
+  EXPECT_EQ(Items(rows + "7,0x00FF,p,u;t;u\n").value().size(), 5001);
+  for (const char* row : {"7,00fe,p,t;u", "7,00ff,q,t;u", "7,00ff,p,t", "7,00ff,,p;t;u"}) {
+    Refuses(rows + row, {"line 5002, column 1 (id)", "\"7\""});
+  }
+}
+
+TEST_F(Text, MangledColumnsAreRefused) {
+  spec.key_bits = 8;
+  Refuses("10110001\n10\n", {"line 2", "leading zeros"});
+  Refuses("10\n10110001\n", {"line 1", "leading zeros"});
+  Gives("10\nb1\n", "10 b1");
+  spec.key_bits = 3;
+  Refuses("1 -1 1\n1 0 1\n", {"line 2", "unknown bit as ?"});
+  spec.key_bits = 64;
+  options.notation = Notation::kInt;
+  Refuses("5\n1234567890123450000\n-8765432109876540000\n", {"line 2", "spreadsheet"});
+  Gives("1000000000000000000\n-1\n", "0de0b6b3a7640000 ffffffffffffffff");
+  std::string exact = "1234567890123450000\n";
+  for (int i = 1; i < 10; ++i) exact += "123456789012345678" + std::to_string(i) + "\n";
+  EXPECT_TRUE(Items(exact).ok());
+}
+
+TEST_F(Text, JsonLines) {
+  Gives(
+      "\xef\xbb\xbf{\"ID\":7,\"key\":\"00ff\",\"tags\":\"t\",\"payload\":{\"a\": 1}}\r\n\n"
+      "{\"key\":\"ab12\",\"value\":null,\"other\":1,\"payload_base64\":\"/"
+      "w==\",\"tags\":[\"b\",1]}",
+      "7=00ff({\"a\":1})#t ab12(\xff)#1#b");
+  Refuses("{\"key\":\"00ff\"}\n{\"key\":\"00ff\",}", {"line 2", "JSON object"});
+  Refuses("{\"key\":\"00ff\"}\n{\"hash\":\"00ff\"}", {"line 2, field \"key\"", "--key-column"});
+  Refuses("{\"key\":1234}", {"--notation int"});
+  Refuses("{\"key\":\"00ff\",\"KEY\":\"ab12\"}", {"twice"});
+  Refuses("{\"key\":\"00ff\",\"tags\":[\"\"]}", {"empty tag"});
+  options = {.notation = Notation::kInt, .key_column = "hash"};
+  spec.key_bits = 64;
+  Gives("{\"hash\":18446744073709551615}\n{\"hash\":-2}", "ffffffffffffffff fffffffffffffffe");
+  Refuses("{\"hash\":1.2e18}", {"all its digits"});
+  spec = {.key_bits = 3, .unknown = Unknown::kMissing};
+  Gives("{\"hash\":[1,null,-1]}\n{\"hash\":[-1.0,1.0,1.0]}", "1?0 011");
+  Gives("{\"hash\":[true,false,true]}", "101");
+  Refuses("{\"hash\":[1,2,1]}", {"expected a bit"});
+}
+
+TEST_F(Text, ExportReadsBackExactly) {
+  spec = {.key_bits = 70, .value_bits = 6, .unknown = Unknown::kWildcard};
+  std::mt19937 random(1);
+  const std::vector<std::string> pieces = {"a",        " ",    "\"",   "\\",   "\n",
+                                           "\r",       {'\0'}, "\x1b", "\x7f", "\xc2\x9b",
+                                           "\xc2\xa0", "é",    "😀",    ","};
+  const auto text = [&] {
+    std::string joined;
+    for (size_t n = 1 + random() % 5; n > 0; --n) joined += pieces[random() % pieces.size()];
+    return joined;
+  };
+  std::vector<Item> items;
+  std::string lines;
+  for (int i = 0; i < 500; ++i) {
+    Item& item =
+        items.emplace_back(Item{text() + std::to_string(i) + text(), Pattern(70), Pattern(6)});
+    for (int n = 0; n < 9; ++n)
+      item.key.Set(random() % 70, static_cast<Bit>(random() % (2 + i % 2)));
+    item.value.Set(random() % 6, Bit::kOne);
+    if (i % 3 == 0) item.payload = text();
+    for (int n = 0; n < i % 5 - 2; ++n) item.payload += static_cast<char>(random());
+    if (i % 4 == 0) item.tags = {"1" + text(), "2" + text()};
+    AppendJsonLine(item, i % 7 < 3 ? Notation::kHex : Notation::kBits, &lines);
+  }
+  EXPECT_EQ(Items(lines).value(), items);
+  for (const char* control : {"\x1b", "\x7f", "\xc2\x9b"})
+    EXPECT_EQ(lines.find(control), std::string::npos);
+}
+
+}  // namespace
+}  // namespace engram::files
