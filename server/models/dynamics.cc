@@ -186,7 +186,7 @@ absl::Status CheckQuestion(const Circuit& circuit, const Question& question) {
                          : options.update   ? "update"
                                             : nullptr;
     if (lacked != nullptr) {
-      return Invalid("options.%s: only hebb and delta memories have it, not willshaw", lacked);
+      return Invalid("%s: only hebb and delta memories have it, not willshaw", lacked);
     }
   } else if (completes && circuit.coding == Coding::kBinary) {
     return Invalid(
@@ -194,19 +194,19 @@ absl::Status CheckQuestion(const Circuit& circuit, const Question& question) {
   }
   if (IsHetero(circuit)) {
     if (options.diagonal) {
-      return Invalid("options.diagonal: a hetero-associative memory has no diagonal to scale");
+      return Invalid("diagonal: a hetero-associative memory has no diagonal to scale");
     }
     if (options.update) {
-      return Invalid("options.update: a hetero-associative memory updates a whole layer at a time");
+      return Invalid("update: a hetero-associative memory updates a whole layer at a time");
     }
     if (options.tie == Tie::kKeep && !completes) {
       return Invalid(
-          "options.tie: in Recall a value has no earlier state to keep; use low, high or unknown");
+          "tie: in Recall a value has no earlier state to keep; use low, high or unknown");
     }
   }
   const uint32_t width = std::max(circuit.layout.key_bits, circuit.layout.value_bits);
   if (options.explain && options.max_steps > kMaxTraceValues / width) {
-    return Invalid("options.max_steps: with explain it is at most %d for layers of %d bits",
+    return Invalid("max_steps: with explain it is at most %d for layers of %d bits",
                    kMaxTraceValues / width, width);
   }
   return absl::OkStatus();

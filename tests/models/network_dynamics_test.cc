@@ -179,16 +179,16 @@ TEST(NetworkDynamics, WhatAModelLacksIsRefusedByName) {
     return absl::IsInvalidArgument(status) && status.message().find(word) != std::string::npos;
   };
   const MemorySpec willshaw{.model = Model::kWillshaw, .key_bits = 8};
-  EXPECT_TRUE(refuses(willshaw, {Call::kRecall, {.tie = Tie::kLow}}, "options.tie"));
-  EXPECT_TRUE(refuses(willshaw, {Call::kRecall, {.diagonal = 1}}, "options.diagonal"));
-  EXPECT_TRUE(refuses(willshaw, {Call::kComplete, {.update = Update::kSync}}, "options.update"));
+  EXPECT_TRUE(refuses(willshaw, {Call::kRecall, {.tie = Tie::kLow}}, "tie"));
+  EXPECT_TRUE(refuses(willshaw, {Call::kRecall, {.diagonal = 1}}, "diagonal"));
+  EXPECT_TRUE(refuses(willshaw, {Call::kComplete, {.update = Update::kSync}}, "update"));
   for (const Model model : {Model::kHebb, Model::kDelta}) {
     const MemorySpec hetero{.model = model, .key_bits = 8, .value_bits = 4096};
-    EXPECT_TRUE(refuses(hetero, {Call::kRecall, {.tie = Tie::kKeep}}, "options.tie"));
-    EXPECT_TRUE(refuses(hetero, {Call::kComplete, {.diagonal = 1}}, "options.diagonal"));
-    EXPECT_TRUE(refuses(hetero, {Call::kComplete, {.update = Update::kSync}}, "options.update"));
-    EXPECT_TRUE(refuses(hetero, {Call::kComplete, {.explain = true, .max_steps = 2049}},
-                        "options.max_steps"));
+    EXPECT_TRUE(refuses(hetero, {Call::kRecall, {.tie = Tie::kKeep}}, "tie"));
+    EXPECT_TRUE(refuses(hetero, {Call::kComplete, {.diagonal = 1}}, "diagonal"));
+    EXPECT_TRUE(refuses(hetero, {Call::kComplete, {.update = Update::kSync}}, "update"));
+    EXPECT_TRUE(
+        refuses(hetero, {Call::kComplete, {.explain = true, .max_steps = 2049}}, "max_steps"));
   }
   EXPECT_TRUE(refuses({.model = Model::kHebb, .key_bits = 8, .coding = Coding::kBinary},
                       {Call::kComplete}, "Complete"));
