@@ -9,5 +9,5 @@ target_link_libraries(engram_client
   PRIVATE engram_wire absl::cord absl::flat_hash_map absl::random_random absl::time)
 
 if(ENGRAM_BUILD_PROGRAMS)
-  add_subdirectory(cli/files)
+  add_subdirectory(cli)
 endif()

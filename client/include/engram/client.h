@@ -125,7 +125,7 @@ class Client {
   absl::StatusOr<std::vector<MemoryInfo>> ListMemories() const;
   absl::Status DropMemory(std::string_view memory) const;
 
-  // Each request is atomic, and a job of up to 4,096 items and 8 MiB is one request. A span is
+  // Each request is atomic, and a job of up to 4,096 items and 4 MiB is one request. A span is
   // checked whole before any of it is sent, and two different items with one id are refused. From
   // a source they are refused within a request; across requests the later replaces the earlier.
   absl::StatusOr<Receipt> Store(std::string_view memory, const Item& item,

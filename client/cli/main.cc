@@ -1,0 +1,84 @@
+// engram, the command-line client. docs/cli.md is its manual.
+
+#include <clocale>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/strip.h"
+#include "commands.h"
+#include "interrupt.h"
+
+namespace engram::cli {
+namespace {
+
+absl::Status Run(int argc, char** argv, Console& console) {
+  ENGRAM_ASSIGN_OR_RETURN(const Arguments arguments, ParseArguments(argc, argv));
+  if (arguments.command == nullptr) {
+    console.out() = arguments.help;
+    return absl::OkStatus();
+  }
+  ENGRAM_ASSIGN_OR_RETURN(const Client client, Client::Create(arguments.client));
+  return arguments.command({arguments, client, console});
+}
+
+// The API's name for an option becomes the flag's: "options.max_steps: ..." is "--max-steps: ...".
+std::string InTermsOfFlags(const absl::Status& error) {
+  const auto message = absl::StripPrefix(absl::StripPrefix(error.message(), "options."), "spec.");
+  for (const char* field : {"coding", "diagonal", "max_steps", "radius", "tie", "top", "unknown",
+                            "unless_within", "update"}) {
+    if (auto rest = message; absl::ConsumePrefix(&rest, field) && absl::StartsWith(rest, ":")) {
+      return absl::StrCat("--", absl::StrReplaceAll(field, {{"_", "-"}}), rest);
+    }
+  }
+  return absl::StrReplaceAll(error.message(), {{"with unknown=wildcard or unknown=missing",
+                                                "with --unknown wildcard or --unknown missing"}});
+}
+
+struct Ending {
+  int exit_status;
+  std::string_view remedy;
+};
+
+Ending EndingFor(const absl::Status& error) {
+  switch (error.code()) {
+    case absl::StatusCode::kInvalidArgument:
+    case absl::StatusCode::kFailedPrecondition:
+    case absl::StatusCode::kOutOfRange:
+      return {2};
+    case absl::StatusCode::kNotFound:
+      return {2, "engram list shows the memories, and engram create makes one"};
+    case absl::StatusCode::kAlreadyExists:
+      return {2, "choose another name, or remove that memory with engram drop"};
+    case absl::StatusCode::kUnavailable:
+      return {3, "check that engramd is running there, or name another with --server HOST:PORT"};
+    case absl::StatusCode::kDeadlineExceeded:
+      return {3, "allow more time with --timeout"};
+    default:
+      return {3};
+  }
+}
+
+int Main(int argc, char** argv) {
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  Console console;
+  absl::Status status = Run(argc, argv, console);
+  const absl::Status written = console.Flush();
+  if (!written.ok() && (status.ok() || status == NothingFound())) status = written;
+  if (status == NothingFound()) return 1;
+  // Being stopped is no news to whoever did it.
+  const bool silent = status.ok() || (absl::IsCancelled(status) && InterruptFlag());
+  const Ending ending = EndingFor(status);
+  if (!silent) console.Say(InTermsOfFlags(status));
+  if (!silent && !ending.remedy.empty()) console.Say(ending.remedy);
+  return status.ok() ? 0 : ending.exit_status;
+}
+
+}  // namespace
+}  // namespace engram::cli
+
+int main(int argc, char** argv) {
+  const int exit_status = engram::cli::Main(argc, argv);
+  engram::cli::ExitIfInterrupted();
+  return exit_status;
+}
