@@ -1,15 +1,15 @@
-// Converts between digits and a Pattern's words, eight characters at a time. The first character
+// Converts between digits and a Pattern's words, many characters at a time. The first character
 // goes with the lowest bits. Not part of the public interface.
 
 #ifndef ENGRAM_DIGITS_H_
 #define ENGRAM_DIGITS_H_
 
+#include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
-
-#include "engram/pattern.h"
 
 namespace engram::digits {
 
@@ -21,21 +21,16 @@ constexpr bool IsSeparator(char c) {
 
 constexpr uint64_t EachByte(uint8_t byte) { return byte * uint64_t{0x0101010101010101}; }
 
-// The eight characters from `at` on, with '0' for those past the end.
-inline uint64_t Load(std::string_view text, size_t at) {
-  uint64_t chars = EachByte('0');
-  if (at + 8 <= text.size()) {
-    std::memcpy(&chars, text.data() + at, 8);
-  } else {
-    for (size_t i = text.size(); i > at; --i)
-      chars = chars << 8 | static_cast<uint8_t>(text[i - 1]);
-  }
-  return chars;
-}
-
-// Sets the top bit of each byte that is in [low, high]. The bytes must be ASCII.
-constexpr uint64_t InRange(uint64_t chars, char low, char high) {
-  return (chars + EachByte(0x80 - low)) & ~(chars + EachByte(0x7f - high)) & EachByte(0x80);
+// Calls `use(chars, i)` for each run i of N characters, the last filled up with '0'.
+template <size_t N, typename Use>
+void ForEachRun(std::string_view text, const Use& use) {
+  const size_t whole = text.size() / N;
+  for (size_t i = 0; i < whole; ++i) use(text.data() + i * N, i);
+  if (text.size() % N == 0) return;
+  std::array<char, N> last{};
+  last.fill('0');
+  text.copy(last.data(), N, whole * N);
+  use(last.data(), whole);
 }
 
 // Between eight bytes that are each 0 or 1, and the eight bits of one byte.
@@ -49,42 +44,38 @@ constexpr uint64_t ReverseBitsInNibbles(uint64_t x) {
   return ((x & EachByte(0xaa)) >> 1) | ((x & EachByte(0x55)) << 1);
 }
 
-// Fills WordsFor(text.size()) words of each. False if a character is not '0', '1' or '?'.
-inline bool ReadBits(std::string_view text, uint64_t* ones, uint64_t* known) {
-  uint64_t wrong = 0;
-  for (size_t word = 0; word < WordsFor(text.size()); ++word) {
-    uint64_t one_bits = 0;
-    uint64_t unknown_bits = 0;
-    for (size_t i = 0; i < 64 && word * 64 + i < text.size(); i += 8) {
-      const uint64_t chars = Load(text, word * 64 + i);
-      const uint64_t one = chars & EachByte(1);
-      const uint64_t unknown = (chars >> 1) & EachByte(1);  // '?' is '0' + 15
-      wrong |= chars ^ (EachByte('0') | one | unknown * 15);
-      one_bits |= Gather(one) << i;
-      unknown_bits |= Gather(unknown) << i;
+// Fills WordsFor(text.size()) words with bit `place` of each character. Place 0 is set in '1' and
+// '?', and place 1 in '?' alone.
+inline void ReadBits(std::string_view text, int place, uint64_t* words) {
+  ForEachRun<64>(text, [&](const char* chars, size_t word) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < 64; i += 8) {
+      uint64_t eight = 0;
+      std::memcpy(&eight, chars + i, 8);
+      bits |= Gather((eight >> place) & EachByte(1)) << i;
     }
-    ones[word] = one_bits;
-    known[word] = ~unknown_bits;
-  }
-  return wrong == 0;
+    words[word] = bits;
+  });
 }
 
 // Fills WordsFor(4 * text.size()) words. False if a character is not a hex digit.
 inline bool ReadHex(std::string_view text, uint64_t* words) {
-  uint64_t wrong = 0;
-  const auto eight = [&](size_t at) {
-    const uint64_t chars = Load(text, at);
-    const uint64_t letters = InRange(chars | EachByte(0x20), 'a', 'f');
-    wrong |= chars | ~(letters | InRange(chars, '0', '9'));
-    uint64_t x = (chars & EachByte(0x0f)) + (letters >> 7) * 9;
-    x = (x | x >> 4) & 0x00ff00ff00ff00ff;
-    x = (x | x >> 8) & 0x0000ffff0000ffff;
-    return (x | x >> 16) & 0xffffffff;
-  };
-  for (size_t at = 0; at < text.size(); at += 16) {
-    words[at / 16] = ReverseBitsInNibbles(eight(at) | eight(at + 8) << 32);
-  }
-  return (wrong & EachByte(0x80)) == 0;
+  // The vector types of GCC and Clang, which need only what every x86-64 and arm64 has.
+  using Chars = uint8_t __attribute__((vector_size(16)));
+  using Pairs = uint16_t __attribute__((vector_size(16)));
+  using Bytes = uint8_t __attribute__((vector_size(8)));
+  Chars wrong{};
+  ForEachRun<16>(text, [&](const char* run, size_t word) {
+    Chars chars;
+    std::memcpy(&chars, run, 16);
+    const auto letter = std::bit_cast<Chars>((chars | 0x20) - 'a' < 6);
+    wrong |= ~(letter | std::bit_cast<Chars>(chars - '0' < 10));
+    const auto nibbles = std::bit_cast<Pairs>((chars & 15) + (letter & 9));
+    const Bytes bytes = __builtin_convertvector(nibbles | nibbles >> 4, Bytes);
+    words[word] = ReverseBitsInNibbles(std::bit_cast<uint64_t>(bytes));
+  });
+  const auto halves = std::bit_cast<std::array<uint64_t, 2>>(wrong);
+  return (halves[0] | halves[1]) == 0;
 }
 
 // Writes `count` characters, and up to seven more. `known` is null if all bits are known.

@@ -132,11 +132,17 @@ absl::Status Overflow(std::string_view text, uint32_t width) {
 }
 
 std::optional<Pattern> FromBits(std::string_view text, uint32_t width) {
+  if (text.size() != width) return {};
+  uint8_t all = 0;  // this loop has no branch, so that it is vectorised
+  for (const char c : text) all |= c == '?' ? 1 : (c ^ '0') & 0xfe;
+  if (all > 1) return {};
   Words ones;
+  digits::ReadBits(text, 0, ones.data());
+  if (all == 0) return Pattern::FromWords(width, ones.data());
   Words known;
-  if (text.size() != width || !digits::ReadBits(text, ones.data(), known.data())) return {};
-  return Pattern::FromWords(width, ones.data(),
-                            text.find('?') == kNowhere ? nullptr : known.data());
+  digits::ReadBits(text, 1, known.data());
+  for (size_t i = 0; i < WordsFor(width); ++i) known[i] = ~known[i];
+  return Pattern::FromWords(width, ones.data(), known.data());
 }
 
 // 1, 0 or -1, also as numerical programs print them: "+1", "-1.", "0.000e+00".

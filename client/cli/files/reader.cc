@@ -101,7 +101,7 @@ class FileReader final : public Reader {
     } while (!batch.empty());
     checked_ = true;
     ids_.reset();
-    job_.options.note = nullptr;
+    job_.options.note = [](const std::string& /*said_already*/) {};
     ending_ = absl::OkStatus();
     if (input_) ENGRAM_RETURN_IF_ERROR(input_->Rewind());
     ENGRAM_RETURN_IF_ERROR(Start());

@@ -25,7 +25,8 @@ std::optional<Field> Job::chosen() const {
 }
 
 void Job::Note(const std::string& message) const {
-  if (options.note) options.note(message);
+  if (options.note) return options.note(message);
+  absl::FPrintF(stderr, "engram: %s\n", message);
 }
 
 }  // namespace engram::files
