@@ -1,8 +1,28 @@
-# Not part of `all`: `./dev bench` builds it. Peers are in *_native.cc, built for this very CPU.
-file(GLOB network_sources CONFIGURE_DEPENDS networks*.cc)
-add_executable(engram_bench EXCLUDE_FROM_ALL harness.cc ${network_sources})
-target_include_directories(engram_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+# Not part of `all`: `./dev bench` builds it.
 find_package(Eigen3 CONFIG REQUIRED)
-target_link_libraries(engram_bench PRIVATE engram_memory Eigen3::Eigen)
+find_package(ZLIB REQUIRED)
+
+file(GLOB network_sources CONFIGURE_DEPENDS networks*.cc)
+add_executable(engram_bench EXCLUDE_FROM_ALL
+  faiss.cc harness.cc keys.cc local_memory.cc popcount_native.cc search.cc ${network_sources})
+target_include_directories(engram_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_compile_definitions(engram_bench PRIVATE ENGRAM_BUILD_DIR="${PROJECT_BINARY_DIR}")
+target_link_libraries(engram_bench PRIVATE engram_memory Eigen3::Eigen ZLIB::ZLIB)
+
+# The peers in these files are built for this very CPU.
 file(GLOB native_sources CONFIGURE_DEPENDS *_native.cc)
-set_source_files_properties(${native_sources} PROPERTIES COMPILE_OPTIONS -march=native)
+set_source_files_properties(${native_sources} PROPERTIES COMPILE_OPTIONS
+  "-march=native;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>")
+
+# FAISS ships one library per instruction set. The last that is installed is the best.
+find_package(OpenMP QUIET COMPONENTS CXX)
+find_package(faiss CONFIG QUIET)
+foreach(target faiss faiss_avx2 faiss_avx512 faiss_avx512_spr)
+  if(TARGET ${target})
+    set(best_faiss ${target})
+  endif()
+endforeach()
+if(best_faiss)
+  set_source_files_properties(faiss.cc PROPERTIES COMPILE_DEFINITIONS ENGRAM_HAVE_FAISS)
+  target_link_libraries(engram_bench PRIVATE ${best_faiss} OpenMP::OpenMP_CXX)
+endif()

@@ -1,0 +1,1 @@
+engram_test(bits SOURCES search_test.cc LIBRARIES engram_bits)

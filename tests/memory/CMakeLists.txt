@@ -1,0 +1,1 @@
+engram_test(memory SOURCES memory_test.cc LIBRARIES engram_memory)

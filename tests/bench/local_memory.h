@@ -1,0 +1,57 @@
+#ifndef ENGRAM_TESTS_BENCH_LOCAL_MEMORY_H_
+#define ENGRAM_TESTS_BENCH_LOCAL_MEMORY_H_
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "bench/keys.h"
+#include "engram/types.h"
+
+namespace engram::memory {
+class Catalog;
+class Memory;
+}  // namespace engram::memory
+
+namespace engram::bench {
+
+// The distances of each cue's matches, ascending.
+using Answers = std::vector<std::vector<int>>;
+
+// A new directory on the disk that the build is on, removed with this.
+class ScratchDirectory {
+ public:
+  ScratchDirectory();
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory() { std::filesystem::remove_all(path_); }
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+// An `exact` memory in this process, filled as a server fills it and asked as a handler asks it.
+class LocalMemory {
+ public:
+  // Every tenth item has the tag "tenth" if `tagged`.
+  explicit LocalMemory(const Keys& keys, bool tagged = false);
+  ~LocalMemory();
+
+  // Appends to `answers` unless it is null.
+  void Recall(std::span<const Cue> cues, const QueryOptions& options,
+              Answers* answers = nullptr) const;
+
+ private:
+  ScratchDirectory directory_;
+  std::unique_ptr<memory::Catalog> catalog_;
+  std::shared_ptr<memory::Memory> memory_;
+};
+
+std::vector<Cue> AsCues(const Keys& keys);
+
+}  // namespace engram::bench
+
+#endif  // ENGRAM_TESTS_BENCH_LOCAL_MEMORY_H_
