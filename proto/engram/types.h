@@ -92,6 +92,7 @@ struct QueryOptions {
   bool clamp = false;
   std::optional<Update> update;
   std::optional<uint32_t> max_steps;
+  bool allow_stale = false;  // in a cluster, the answer may lack recent writes
 };
 
 struct Match {

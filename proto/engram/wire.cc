@@ -251,6 +251,7 @@ void Write(const QueryOptions& options, v1::QueryOptions* out) {
   out->set_clamp(options.clamp);
   out->set_update(OrUnspecified<v1::Update>(options.update));
   if (options.max_steps) out->set_max_steps(*options.max_steps);
+  out->set_allow_stale(options.allow_stale);
 }
 
 absl::StatusOr<QueryOptions> Read(const v1::QueryOptions& message) {
@@ -265,6 +266,7 @@ absl::StatusOr<QueryOptions> Read(const v1::QueryOptions& message) {
   ENGRAM_ASSIGN_OR_RETURN(options.update,
                           ReadEnum<Update>("update", message.update(), v1::Update_MAX));
   if (message.has_max_steps()) options.max_steps = message.max_steps();
+  options.allow_stale = message.allow_stale();
   return options;
 }
 
