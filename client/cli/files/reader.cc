@@ -101,7 +101,7 @@ class FileReader final : public Reader {
     } while (!batch.empty());
     checked_ = true;
     ids_.reset();
-    job_.options.note = [](const std::string& /*said_already*/) {};
+    job_.options.note = nullptr;
     ending_ = absl::OkStatus();
     if (input_) ENGRAM_RETURN_IF_ERROR(input_->Rewind());
     ENGRAM_RETURN_IF_ERROR(Start());
@@ -224,11 +224,12 @@ class FileReader final : public Reader {
   }
 
   Notation AnswerNotation(bool value_only) const {
-    const std::optional<Notation> usual = source_->notation();
-    if (!usual) return (value_only ? job_.values : job_.keys).notation();
+    const Notation found =
+        source_->notation().value_or((value_only ? job_.values : job_.keys).notation());
     const Notation asked = job_.options.notation;
-    const bool same = asked == Notation::kInt && usual == Notation::kSignedInt;
-    return asked == Notation::kAuto || same ? *usual : asked;
+    const bool refines = (asked == Notation::kInt && found == Notation::kSignedInt) ||
+                         (asked != Notation::kBits && found == Notation::kPrefixedHex);
+    return asked == Notation::kAuto || refines ? found : asked;
   }
 
   std::string path_;

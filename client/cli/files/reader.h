@@ -40,7 +40,7 @@ struct ReadOptions {
   // Once this is true, reading and waiting end with Cancelled. It must outlive the reader.
   const std::atomic<bool>* stop = nullptr;
   // Told, for the user to see, of what is left out: a column, a file in a folder, or a line that
-  // only looks like a header. By default that goes to standard error.
+  // only looks like a header.
   std::function<void(const std::string&)> note;
 };
 

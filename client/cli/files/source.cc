@@ -25,8 +25,7 @@ std::optional<Field> Job::chosen() const {
 }
 
 void Job::Note(const std::string& message) const {
-  if (options.note) return options.note(message);
-  absl::FPrintF(stderr, "engram: %s\n", message);
+  if (options.note) options.note(message);
 }
 
 }  // namespace engram::files
