@@ -90,8 +90,9 @@ void StripRows(const int16_t* strip, uint64_t plus, uint64_t minus, int32_t fact
 template <typename D, typename T>
 HWY_INLINE hn::Vec<D> AddWithSigns(D d, hn::Vec<D> sum, const T* terms, uint64_t ones,
                                    uint64_t known) {
-  const auto term = hn::IfThenElseZero(MaskOfBits(d, known), hn::LoadU(d, terms));
-  return hn::IfThenElse(MaskOfBits(d, ones), hn::Add(sum, term), hn::Sub(sum, term));
+  const auto term = hn::LoadU(d, terms);
+  const auto with_sign = hn::IfThenElse(MaskOfBits(d, ones), term, hn::Neg(term));
+  return hn::Add(sum, hn::IfThenElseZero(MaskOfBits(d, known), with_sign));
 }
 
 void Signed(const int32_t* terms, const uint64_t* ones, const uint64_t* known, size_t words,
@@ -126,16 +127,17 @@ double SignedDot(const double* weights, size_t count, const uint64_t* ones, cons
   const size_t n = hn::Lanes(d);
   auto a = hn::Zero(d), b = a;
   size_t i = 0;
-  for (; i + 2 * n <= count; i += 2 * n) {
-    const uint64_t one = ones[i / 64] >> (i % 64);
-    const uint64_t mask = known[i / 64] >> (i % 64);
-    a = AddWithSigns(d, a, weights + i, one, mask);
-    b = AddWithSigns(d, b, weights + i + n, one >> n, mask >> n);
+  for (; i + 64 <= count; i += 64) {
+    for (size_t k = 0; k < 64; k += 2 * n) {
+      const uint64_t one = ones[i / 64] >> k, mask = known[i / 64] >> k;
+      a = AddWithSigns(d, a, weights + i + k, one, mask);
+      b = AddWithSigns(d, b, weights + i + k + n, one >> n, mask >> n);
+    }
   }
   double sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(a, b)));
   for (; i < count; ++i) {
-    if (((known[i / 64] >> (i % 64)) & 1) == 0) continue;
-    sum += ((ones[i / 64] >> (i % 64)) & 1) != 0 ? weights[i] : -weights[i];
+    const int one = (ones[i / 64] >> (i % 64)) & 1, mask = (known[i / 64] >> (i % 64)) & 1;
+    sum += (2 * one - mask) * weights[i];
   }
   return sum;
 }

@@ -87,7 +87,7 @@ Signs Couplings(std::span<const uint32_t* const> columns, int32_t items,
         CountDiffering(column + word * kBundleStride + i, *other++, ~uint64_t{0}, a, b, c, e);
       }
       const auto add = [&](Counts& net, Counts differing, size_t at) HWY_ATTR {
-        const auto product = hn::Sub(hn::Set(d, coupling.factor * items),
+        const auto product = hn::Sub(hn::Set(d, int64_t{coupling.factor} * items),
                                      hn::Mul(differing, hn::Set(d, 2 * coupling.factor)));
         net = hn::IfThenElse(MaskOfBits(d, coupling.units >> at), hn::Add(net, product), net);
       };

@@ -26,40 +26,70 @@ HWY_INLINE uint32_t EndPlane(RowSum::Terms& terms, size_t plane, uint32_t end) {
   return end;
 }
 
+// A weight in its non-adjacent form, whose digits are 0, 1 and -1 and as few as can be are not 0.
+HWY_INLINE hn::Vec<Ints> NonzeroDigits(hn::Vec<Ints> weight) {
+  const auto half = hn::ShiftRight<1>(weight);
+  return hn::Xor(half, hn::Add(weight, half));
+}
+HWY_INLINE hn::Vec<Ints> NegativeDigits(hn::Vec<Ints> weight) {
+  return hn::And(hn::ShiftRight<1>(weight), NonzeroDigits(weight));
+}
+
+// Writes the lanes that `taken` has at `out`, which has room for all, and returns the new end.
+template <typename Mask>
+HWY_INLINE int32_t* Append(hn::Vec<Ints> values, Mask taken, int32_t* out) {
+  const Ints d;
+#if HWY_TARGET <= HWY_AVX3
+  hn::StoreU(hn::Compress(values, taken), d, out);
+  return out + hn::CountTrue(d, taken);
+#else  // where Compress is no instruction, it is slower than this
+  alignas(64) int32_t lanes[16];
+  hn::Store(values, d, lanes);
+  const uint64_t bits = BitsOfMask(d, taken);
+  for (size_t i = 0; i < hn::Lanes(d); ++i) {
+    *out = lanes[i];
+    out += (bits >> i) & 1;
+  }
+  return out;
+#endif
+}
+
 void WeighRows(std::span<const int32_t> weights, RowSum::Terms& terms) {
   const Ints d;
-  auto sum = hn::Zero(d);
-  auto most = hn::Zero(d);
+  auto total = hn::Zero(d), negative = total, most = total;
   for (size_t i = 0; i < weights.size(); i += hn::Lanes(d)) {
-    const auto magnitude = hn::Abs(hn::LoadU(d, &weights[i]));
-    sum = hn::Add(sum, magnitude);
-    most = hn::Max(most, magnitude);
+    const auto weight = hn::LoadU(d, &weights[i]);
+    total = hn::Add(total, NonzeroDigits(weight));
+    negative = hn::Add(negative, NegativeDigits(weight));
+    most = hn::Max(most, NonzeroDigits(weight));
   }
-  terms.total = hn::GetLane(hn::SumOfLanes(d, sum));
+  terms.total = hn::GetLane(hn::SumOfLanes(d, total));
+  terms.negative = hn::GetLane(hn::SumOfLanes(d, negative));
   const size_t planes = std::bit_width<uint32_t>(hn::GetLane(hn::MaxOfLanes(d, most)));
   const size_t room = planes * (weights.size() + 4) + 16;
   if (terms.rows.size() < room) terms.rows.resize(room);
 
-  int32_t* rows = terms.rows.data();
+  int32_t* const rows = terms.rows.data();
   const auto first = hn::Add(hn::Iota(d, 0), hn::Iota(d, 1));
   const auto stride = hn::Set(d, 2 * hn::Lanes(d));
-  uint32_t end = terms.starts[0] = terms.longest = 0;
+  terms.starts[0] = terms.longest = 0;
   for (size_t plane = 0; plane < planes; ++plane) {
     const auto bit = hn::Set(d, 1 << plane);
     auto row = first;
+    int32_t* out = rows + terms.starts[plane];
     for (size_t i = 0; i < weights.size(); i += hn::Lanes(d), row = hn::Add(row, stride)) {
       const auto weight = hn::LoadU(d, weights.data() + i);
-      const auto taken = hn::TestBit(hn::Abs(weight), bit);
-      hn::StoreU(hn::Compress(hn::Sub(row, hn::BroadcastSignBit(weight)), taken), d, rows + end);
-      end += hn::CountTrue(d, taken);
+      const auto chosen = hn::IfThenElse(hn::TestBit(NegativeDigits(weight), bit),
+                                         hn::Add(row, hn::Set(d, 1)), row);
+      out = Append(chosen, hn::TestBit(NonzeroDigits(weight), bit), out);
     }
-    end = EndPlane(terms, plane, end);
+    EndPlane(terms, plane, out - rows);
   }
-  std::fill(terms.starts.begin() + planes, terms.starts.end(), end);
+  std::fill(terms.starts.begin() + planes + 1, terms.starts.end(), terms.starts[planes]);
 }
 
 void SelectRows(std::span<const uint64_t> bits, RowSum::Terms& terms) {
-  terms.total = 0;
+  terms.total = terms.negative = 0;
   for (const uint64_t word : bits) terms.total += std::popcount(word);
   terms.rows.resize(terms.total + 4);
   uint32_t end = terms.starts[0] = terms.longest = 0;

@@ -39,7 +39,7 @@ struct alignas(64) Planes {
 
   // The signs of each sum less level / 4.
   void Compare(int64_t level, BlockSigns& signs) const;
-  // Sets the 512 `values` to sum * 2^shift + offset.
+  // Sets the 512 `values` to sum * 2^shift + offset, modulo 2^32.
   void Unpack(int shift, int32_t offset, int32_t* values) const;
 
   uint64_t words[kMax][kSliceWords];
@@ -49,27 +49,31 @@ struct alignas(64) Planes {
 // A choice of rows and their weights. Reusing one reuses its storage.
 class RowSum {
  public:
-  // Takes row 2i + 1 weights[i] times or, if that is negative, row 2i + 2 -weights[i] times. The
-  // size is a multiple of 64, and the magnitudes add up to less than 2^31.
+  // Weighs row 2i + 1 by weights[i]; row 2i + 2 must be its complement. Each weight is split into
+  // powers of two, and a negative one takes the complement. The size is a multiple of 64, and the
+  // magnitudes add up to less than 2^30.
   void Weigh(std::span<const int32_t> weights);
   // Takes row i + 1 once for each bit i that is set.
   void Select(std::span<const uint64_t> bits);
 
-  // The sum of the weights' magnitudes.
-  int32_t total() const { return terms_.total; }
+  // The magnitudes of all those powers, and of the negative ones. So a column's sum s stands for
+  // s - negative() with bits as 0 and 1, and for 2s - total() with bits as -1 and +1.
+  int64_t total() const { return terms_.total; }
+  int64_t negative() const { return terms_.negative; }
 
   // Sums the blocks from `first` on, one for each of `planes`. Two at a time are quickest.
   void Sum(RowTable table, size_t first, std::span<Planes> planes) const;
   // sum * 2^shift + offset for each of the first `columns` columns.
   std::vector<double> Values(RowTable table, size_t columns, int shift, int32_t offset) const;
 
-  // The rows whose weight has bit p set are rows[starts[p]] up to rows[starts[p + 1]], padded with
+  // The rows taken 2^p times are rows[starts[p]] up to rows[starts[p + 1]], padded with
   // row 0 to a multiple of four.
   struct Terms {
     Buffer<int32_t> rows;
     std::array<uint32_t, Planes::kMax + 1> starts;
     uint32_t longest = 0;
     int32_t total = 0;
+    int32_t negative = 0;
   };
 
  private:

@@ -16,7 +16,7 @@ namespace {
 // The most net inputs that the trace of one cue may come to.
 constexpr uint64_t kMaxTraceValues = uint64_t{1} << 23;
 // The most cues that step together.
-constexpr size_t kGroup = 64;
+constexpr size_t kGroup = 128;
 
 bool IsHetero(const Circuit& circuit) { return circuit.layout.value_bits != 0; }
 

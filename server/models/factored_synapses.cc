@@ -83,11 +83,11 @@ int32_t FactoredSynapses::TwiceDiagonalLoss(double diagonal) const {
   return static_cast<int32_t>(std::floor(loss + kTolerance) + std::ceil(loss - kTolerance));
 }
 
-// A column's sum s counts the weight that votes for 1, so its net input is 2s - total.
-bits::BlockSigns FactoredSynapses::SignsOf(const bits::Planes& planes, int32_t total,
+bits::BlockSigns FactoredSynapses::SignsOf(const bits::Planes& planes, const bits::RowSum& sum,
                                            int32_t twice_loss, const State& state,
                                            size_t block) const {
-  const int64_t level = coding_ == Coding::kBinary ? 0 : 2 * total;
+  // Four times the sum that stands for a net input of 0.
+  const int64_t level = coding_ == Coding::kBinary ? 4 * sum.negative() : 2 * sum.total();
   bits::BlockSigns signs;
   planes.Compare(level, signs);
   if (twice_loss == 0) return signs;
@@ -142,7 +142,7 @@ void FactoredSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const 
       const Tie tie = rule.tie;
       bool any = false;
       ForEachBlock(sum, begin, end, [&](size_t block, const bits::Planes& planes) {
-        const bits::BlockSigns signs = SignsOf(planes, sum.total(), twice_loss, job->output, block);
+        const bits::BlockSigns signs = SignsOf(planes, sum, twice_loss, job->output, block);
         for (size_t i = 0; i < WordsInBlock(output, block); ++i) {
           any |= output.Settle(block * kSliceWords + i, signs[i], tie);
         }
@@ -172,7 +172,7 @@ void FactoredSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const
       const size_t words = WordsInBlock(state, block);
       size_t i = 0;
       if (drift.empty()) {
-        const bits::BlockSigns signs = SignsOf(planes, sum.total(), twice_loss, state, block);
+        const bits::BlockSigns signs = SignsOf(planes, sum, twice_loss, state, block);
         for (; i < words; ++i) {
           const Word word = state.word(first + i);
           if ((word.After(signs[i], rule.tie, state.free[first + i]) ^ word) != 0) break;
@@ -194,7 +194,7 @@ void FactoredSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const
 std::vector<double> FactoredSynapses::Combine(std::span<const int32_t> overlaps) const {
   bits::RowSum sum;
   sum.Weigh(overlaps);
-  return coding_ == Coding::kBinary ? sum.Values(table_.data(), outputs_, 0, 0)
+  return coding_ == Coding::kBinary ? sum.Values(table_.data(), outputs_, 0, -sum.negative())
                                     : sum.Values(table_.data(), outputs_, 1, -sum.total());
 }
 

@@ -33,8 +33,8 @@ using Shelves = std::vector<std::shared_ptr<const Shelf>>;
 // item, and carry-save adders sum the rows of T by those weights. All of it is in integers.
 class FactoredSynapses final : public Synapses {
  public:
-  // The product of the items and the wider side must stay below this, for sums to fit 32 bits.
-  static constexpr size_t kMaxSum = size_t{1} << 27;
+  // Whether twice any net input fits 32 bits. Sums on the way to one may wrap around.
+  static bool Fits(size_t items, size_t width) { return items * (width + 1) < size_t{1} << 30; }
 
   // The shelves must outlive it.
   FactoredSynapses(const Shelves& from, uint32_t inputs, const Shelves& to, uint32_t outputs,
@@ -56,7 +56,7 @@ class FactoredSynapses final : public Synapses {
   // keeps every comparison with an integer right.
   int32_t TwiceDiagonalLoss(double diagonal) const;
   // The signs of the net inputs of a block, whose units are in `state` before the step.
-  bits::BlockSigns SignsOf(const bits::Planes& planes, int32_t total, int32_t twice_loss,
+  bits::BlockSigns SignsOf(const bits::Planes& planes, const bits::RowSum& sum, int32_t twice_loss,
                            const State& state, size_t block) const;
   void FireByNetInputs(Job& job, const Rule& rule) const;
   // Calls visit(block, planes) for the blocks in [begin, end), in order.

@@ -18,7 +18,7 @@ namespace {
 bool IsDense(const bits::Layout& layout, size_t items) {
   const size_t n = layout.key_bits;
   const size_t m = Side::Value(layout).bits;
-  return items * std::max(n, m) >= FactoredSynapses::kMaxSum ||
+  return !FactoredSynapses::Fits(items, std::max(n, m)) ||
          (items > 64 && items * (n + m) > 8 * n * m);
 }
 

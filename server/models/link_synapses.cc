@@ -46,6 +46,7 @@ class CliqueSearch {
   // Lets each unit of the cue that `active` left out push aside the units that it has no link to.
   Units Better(const Units& active) const {
     Units best = active;
+    std::pair<int64_t, uint32_t> best_merit = Merit(best);
     Units left_out = cue_;
     for (size_t w = 0; w < cue_.size(); ++w) left_out[w] &= ~active[w];
     ForEachOne(left_out, [&](size_t unit) {
@@ -53,17 +54,23 @@ class CliqueSearch {
       Units core = cue_;
       for (size_t w = 0; w < core.size(); ++w) core[w] &= active[w] & links_[unit][w];
       core[unit / 64] |= uint64_t{1} << (unit % 64);
-      if (Merit(core).first < Merit(best).first || rule_.cancelled()) return;
+      if (Kept(core) < best_merit.first || rule_.cancelled()) return;
       Units grown = Grown(core);
-      if (Merit(grown) > Merit(best)) best = std::move(grown);
+      if (Merit(grown) <= best_merit) return;
+      best = std::move(grown);
+      best_merit = Merit(best);
     });
     return best;
   }
 
  private:
+  int64_t Kept(const Units& units) const {
+    return -int64_t{bits::CountOnesOutside(cue_, units.data())};
+  }
+
   // How much of the cue a set keeps, and then its size.
   std::pair<int64_t, uint32_t> Merit(const Units& units) const {
-    return {-int64_t{bits::CountOnesOutside(cue_, units.data())}, bits::CountOnes(units)};
+    return {Kept(units), bits::CountOnes(units)};
   }
 
   // The classical rule, less the units clamped at 0, and then pruned.
@@ -169,7 +176,7 @@ class CoreSearch {
     List list;
     Units left = allowed_;
     Units level(left.size());
-    for (int32_t sum = sum_.total(); sum > 0 && list.size() < count; --sum) {
+    for (int64_t sum = sum_.total(); sum > 0 && list.size() < count; --sum) {
       for (size_t block = 0; block < planes_.size(); ++block) {
         bits::BlockSigns signs;
         planes_[block].Compare(4 * (sum - 1), signs);
