@@ -8,6 +8,7 @@
 #include "models/dynamics.h"
 #include "models/least_squares.h"
 #include "models/networks.h"
+#include "models/thin_synapses.h"
 
 namespace engram::models {
 namespace {
@@ -15,20 +16,39 @@ namespace {
 // A little of the diagonal damps the units whose other inputs nearly cancel.
 constexpr double kSettlingDiagonal = 0.15;
 
-struct Direction {
-  // Learns `items` on top of `old`, or from nothing.
-  static Direction After(const std::optional<Direction>& old, Side from, Side to,
-                         std::span<const bits::Row> items) {
-    LeastSquares solver = old ? old->solver : LeastSquares(from, to);
-    Matrix weights = old ? old->synapses.weights() : Matrix(to.bits, from.bits);
-    solver.Learn(items, weights);
-    return {std::move(solver), DenseSynapses(std::move(weights), Coding::kBipolar, from == to)};
+// Whether W has so low a rank that its factors are quicker to apply, as well as far smaller.
+bool IsThin(Side from, Side to, size_t items) {
+  return 16 * items * (from.bits + to.bits) <= size_t{from.bits} * to.bits;
+}
+
+// The weights from one side to the other.
+class Direction {
+ public:
+  // Learns `items` on top of `old`, which is as thin as this one, or from nothing.
+  Direction(const Direction* old, Side from, Side to, bool thin, std::span<const bits::Row> items)
+      : solver_(old != nullptr ? old->solver_ : LeastSquares(from, to)) {
+    if (thin) {
+      Solution solution = old != nullptr ? old->thin_->factors()
+                                         : Solution{Matrix(to.bits, 0), Matrix(from.bits, 0)};
+      solver_.Learn(items, solution);
+      thin_.emplace(std::move(solution));
+    } else {
+      Solution solution{old != nullptr ? old->dense_->weights() : Matrix(to.bits, from.bits)};
+      solver_.Learn(items, solution);
+      dense_.emplace(std::move(solution.weights), Coding::kBipolar, from == to);
+    }
   }
 
-  size_t bytes() const { return solver.bytes() + synapses.bytes(); }
+  const Synapses* synapses() const {
+    if (dense_) return &*dense_;
+    return &*thin_;
+  }
+  size_t bytes() const { return solver_.bytes() + (dense_ ? dense_->bytes() : thin_->bytes()); }
 
-  LeastSquares solver;
-  DenseSynapses synapses;
+ private:
+  LeastSquares solver_;
+  std::optional<ThinSynapses> thin_;
+  std::optional<DenseSynapses> dense_;
 };
 
 class Delta final : public Network {
@@ -37,9 +57,21 @@ class Delta final : public Network {
 
   std::shared_ptr<const Network> Updated(const Change& change) const override {
     if (change.count == 0) return MakeDelta(layout_);
+    const Side key = Side::Key(layout_);
+    const Side value = Side::Value(layout_);
+    const bool thin = IsThin(key, value, change.count);
     // Taking an item out of a factorisation loses precision, so a deletion solves afresh.
-    if (!change.removed.empty()) return Delta(layout_, 0).With(change.all());
-    return With(change.added);
+    const bool afresh =
+        !change.removed.empty() || (items_ != 0 && thin != IsThin(key, value, items_));
+    const std::vector<bits::Row> all = afresh ? change.all() : std::vector<bits::Row>();
+    const auto learn = [&](const std::unique_ptr<Direction>& old, Side from, Side to) {
+      return afresh ? std::make_unique<Direction>(nullptr, from, to, thin, all)
+                    : std::make_unique<Direction>(old.get(), from, to, thin, change.added);
+    };
+    auto next = std::make_shared<Delta>(layout_, change.count);
+    next->forward_ = learn(forward_, key, value);
+    if (key != value) next->backward_ = learn(backward_, value, key);
+    return next;
   }
 
   absl::Status Check(const Question& question) const override {
@@ -54,7 +86,7 @@ class Delta final : public Network {
   // Rounded to twelve places, so that a weight of 1 or 0 reads as one.
   std::vector<double> Weights(uint32_t row) const override {
     if (!forward_) return std::vector<double>(Side::Value(layout_).bits);
-    std::vector<double> weights = forward_->synapses.Weights(row);
+    std::vector<double> weights = forward_->synapses()->Weights(row);
     for (double& weight : weights) weight = std::round(weight * 1e12) / 1e12 + 0.0;  // never -0
     return weights;
   }
@@ -67,28 +99,19 @@ class Delta final : public Network {
   }
 
  private:
-  std::shared_ptr<const Network> With(std::span<const bits::Row> items) const {
-    const Side key = Side::Key(layout_);
-    const Side value = Side::Value(layout_);
-    auto next = std::make_shared<Delta>(layout_, items_ + items.size());
-    next->forward_.emplace(Direction::After(forward_, key, value, items));
-    if (key != value) next->backward_.emplace(Direction::After(backward_, value, key, items));
-    return next;
-  }
-
   Circuit circuit() const {
     return {layout_,
             Model::kDelta,
             Coding::kBipolar,
-            forward_ ? &forward_->synapses : nullptr,
-            backward_ ? &backward_->synapses : nullptr,
+            forward_ ? forward_->synapses() : nullptr,
+            backward_ ? backward_->synapses() : nullptr,
             kSettlingDiagonal};
   }
 
   bits::Layout layout_;
   size_t items_;
-  std::optional<Direction> forward_;
-  std::optional<Direction> backward_;
+  std::unique_ptr<Direction> forward_;
+  std::unique_ptr<Direction> backward_;
 };
 
 }  // namespace
@@ -100,7 +123,10 @@ std::shared_ptr<const Network> MakeDelta(const bits::Layout& layout) {
 // The old weights live until the new ones are whole.
 size_t DeltaBytes(const bits::Layout& layout, size_t items) {
   const auto direction = [&](Side from, Side to) {
-    return 2 * DenseSynapses::Bytes(from.bits, to.bits) + LeastSquares::Bytes(from, to, items);
+    const size_t weights = IsThin(from, to, items)
+                               ? 3 * items * (from.bits + to.bits) * sizeof(double)
+                               : 2 * DenseSynapses::Bytes(from.bits, to.bits);
+    return weights + LeastSquares::Bytes(from, to, items);
   };
   const Side key = Side::Key(layout);
   const Side value = Side::Value(layout);

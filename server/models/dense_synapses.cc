@@ -8,7 +8,6 @@
 
 #include "bits/dense.h"
 #include "bits/parallel.h"
-#include "models/dynamics.h"
 
 namespace engram::models {
 namespace {
@@ -102,13 +101,6 @@ double DenseSynapses::NetInput(const State& input, size_t unit, double diagonal)
   return net - (1 - diagonal) * weights_[unit][unit] * input[unit];
 }
 
-void DenseSynapses::Decide(const State& input, size_t unit, double diagonal,
-                           bits::Signs& signs) const {
-  const double net = NetInput(input, unit, diagonal);
-  signs.above |= static_cast<uint64_t>(net > kTolerance) << (unit % 64);
-  signs.below |= static_cast<uint64_t>(net < -kTolerance) << (unit % 64);
-}
-
 void DenseSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
   Estimate(jobs, SelfWeights(rule.diagonal));
   for (Job* job : jobs) {
@@ -116,8 +108,9 @@ void DenseSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
     for (size_t w = 0; w < job->output.words(); ++w) {
       bits::Signs signs = bits::SignsBeyond(&job->memo[w * 64], &margins_[w * 64]);
       const uint64_t open = job->output.free[w] & ~(signs.above | signs.below);
-      ForEachOne({&open, 1},
-                 [&](size_t i) { Decide(job->input, w * 64 + i, rule.diagonal, signs); });
+      ForEachOne({&open, 1}, [&](size_t i) {
+        AddSign(i, NetInput(job->input, w * 64 + i, rule.diagonal), signs);
+      });
       job->changed |= job->output.Settle(w, signs, rule.tie);
     }
   }
@@ -148,7 +141,7 @@ void DenseSynapses::SweepWord(size_t word, std::span<const int32_t> self, const 
     const uint64_t bit = ahead & -ahead;
     if (((signs.above | signs.below) & bit) == 0) {
       job.output.Set(word, now);
-      Decide(job.output, unit, rule.diagonal, signs);
+      AddSign(i, NetInput(job.output, unit, rule.diagonal), signs);
     }
     now = now.After(signs, tie, bit);
     const int change = now[i] - before[i];

@@ -43,9 +43,6 @@ class DenseSynapses final : public Synapses {
   // Sets the memo of each job to its rounded net inputs.
   void Estimate(std::span<Job* const> jobs, std::span<const int32_t> self) const;
   double NetInput(const State& input, size_t unit, double diagonal) const;
-  // Adds to `signs` that of one unit which the estimate left open.
-  void Decide(const State& input, size_t unit, double diagonal, bits::Signs& signs) const;
-
   void SweepWord(size_t word, std::span<const int32_t> self, const Rule& rule, Job& job) const;
 
   Matrix weights_;

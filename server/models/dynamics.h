@@ -15,10 +15,6 @@ namespace engram::models {
 
 inline constexpr uint32_t kDefaultMaxSteps = 100;
 
-// A net input no larger than this is 0. It absorbs the rounding of `delta` weights and of a
-// fractional diagonal.
-inline constexpr double kTolerance = 1e-7;
-
 // A network as its dynamics see it.
 struct Circuit {
   bits::Layout layout;

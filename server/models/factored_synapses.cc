@@ -9,7 +9,6 @@
 #include "bits/overlaps.h"
 #include "bits/parallel.h"
 #include "models/drift.h"
-#include "models/dynamics.h"
 #include "models/matrix.h"
 
 namespace engram::models {
@@ -104,16 +103,6 @@ bits::BlockSigns FactoredSynapses::SignsOf(const bits::Planes& planes, const bit
   return signs;
 }
 
-// In 0/1 each unit has a diagonal weight of its own, so no one threshold serves a block.
-void FactoredSynapses::FireByNetInputs(Job& job, const Rule& rule) const {
-  const std::vector<double> nets = NetInputs(job.input, rule.diagonal);
-  std::vector<bits::Signs> signs(job.output.words());
-  for (size_t j = 0; j < nets.size(); ++j) {
-    signs[j / 64].above |= static_cast<uint64_t>(nets[j] > kTolerance) << (j % 64);
-  }
-  for (size_t w = 0; w < signs.size(); ++w) job.changed |= job.output.Settle(w, signs[w], rule.tie);
-}
-
 template <typename Visit>
 void FactoredSynapses::ForEachBlock(const bits::RowSum& sum, size_t begin, size_t end,
                                     Visit visit) const {
@@ -130,8 +119,9 @@ void FactoredSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const 
   bits::Buffer<int32_t> overlaps;
   bits::RowSum sum;
   for (Job* job : jobs) {
+    // In 0/1 each unit has a diagonal weight of its own, so no one threshold serves a block.
     if (coding_ == Coding::kBinary && rule.diagonal != 1) {
-      FireByNetInputs(*job, rule);
+      job->changed = SettleAll(NetInputs(job->input, rule.diagonal), rule.tie, job->output);
       continue;
     }
     Overlaps(job->input, overlaps);

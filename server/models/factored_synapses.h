@@ -58,7 +58,6 @@ class FactoredSynapses final : public Synapses {
   // The signs of the net inputs of a block, whose units are in `state` before the step.
   bits::BlockSigns SignsOf(const bits::Planes& planes, const bits::RowSum& sum, int32_t twice_loss,
                            const State& state, size_t block) const;
-  void FireByNetInputs(Job& job, const Rule& rule) const;
   // Calls visit(block, planes) for the blocks in [begin, end), in order.
   template <typename Visit>
   void ForEachBlock(const bits::RowSum& sum, size_t begin, size_t end, Visit visit) const;

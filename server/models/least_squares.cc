@@ -1,55 +1,19 @@
 #include "models/least_squares.h"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <utility>
 #include <vector>
 
 #include "bits/dense.h"
-#include "bits/parallel.h"
+#include "models/algebra.h"
 #include "models/state.h"
-#include "models/synapses.h"
 
 namespace engram::models {
 namespace {
 
-using Eigen::Index;
-using Dense = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
-using View = Eigen::Map<Dense>;
-using ConstRef = Eigen::Ref<const Dense>;
-
 // Items are learnt this many at a time, so that most of the work is in matrix products.
 constexpr Index kBlock = 32;
-
-View ViewOf(Matrix& matrix) { return {matrix[0], Index(matrix.rows), Index(matrix.columns)}; }
-
-// c += factor * a * b, or with aᵀ, on the pool. Eigen is built for the oldest processors, so
-// products that are bound by arithmetic go to a kernel that uses this one's vectors.
-void AddProduct(Eigen::Ref<Dense> c, double factor, const ConstRef& a, bool transposed,
-                const ConstRef& b) {
-  if (b.size() == 0) return;
-  if (b.cols() == 1) {
-    const Eigen::VectorXd x = factor * b.col(0);
-    c.col(0) += transposed ? Eigen::VectorXd(a.transpose() * x) : Eigen::VectorXd(a * x);
-    return;
-  }
-  const size_t row_stride = transposed ? 1 : a.outerStride();
-  const size_t grain = std::max<size_t>(64, GrainFor(b.size() / 8));
-  bits::ParallelFor(c.rows(), grain, [&](size_t begin, size_t end) {
-    bits::AddProduct({.rows = end - begin,
-                      .depth = static_cast<size_t>(b.rows()),
-                      .columns = static_cast<size_t>(b.cols()),
-                      .factor = factor,
-                      .a = a.data() + begin * row_stride,
-                      .a_row_stride = row_stride,
-                      .a_depth_stride = transposed ? static_cast<size_t>(a.outerStride()) : 1,
-                      .b = b.data(),
-                      .b_stride = static_cast<size_t>(b.outerStride()),
-                      .c = c.data() + begin * c.outerStride(),
-                      .c_stride = static_cast<size_t>(c.outerStride())});
-  });
-}
 
 // One side of the items in ±1, a column each.
 Dense ColumnsOf(std::span<const bits::Row> items, Side side) {
@@ -95,12 +59,12 @@ Dense Condense(std::span<const bits::Row> items, Side from, Side to) {
 // The factors, with room to grow, during one call of Learn.
 class LeastSquares::Lesson {
  public:
-  Lesson(LeastSquares& owner, size_t items, Matrix& weights)
+  Lesson(LeastSquares& owner, size_t items, Solution& solution)
       : owner_(owner),
         recurrent_(owner.from_ == owner.to_),
         first_rank_(owner.basis_.rows),
         rank_(first_rank_),
-        w_(ViewOf(weights)) {
+        solution_(solution) {
     Resize(std::min<size_t>(owner.from_.bits, rank_ + items));
   }
 
@@ -109,7 +73,7 @@ class LeastSquares::Lesson {
     Resize(rank_);
     const View q = ViewOf(owner_.basis_);
     const auto added = q.bottomRows(rank_ - first_rank_);
-    if (recurrent_) AddProduct(w_, 1, added, true, added);
+    if (recurrent_) Correct(added, added);
   }
 
   // Learns items given as columns.
@@ -133,11 +97,34 @@ class LeastSquares::Lesson {
     AddProduct(gains, 1, q.middleRows(first, rank_ - first), true,
                shares.bottomRows(rank_ - first));
     Dense errors = targets;
-    AddProduct(errors, -1, w_, false, inputs);
-    AddProduct(w_, 1, errors, false, Dense(gains.transpose()));
+    const View weights = ViewOf(solution_.weights);
+    if (solution_.gains) {
+      Dense along = Dense::Zero(weights.cols(), inputs.cols());
+      AddProduct(along, 1, ViewOf(*solution_.gains), true, inputs);
+      AddProduct(errors, -1, weights, false, along);
+    } else {
+      AddProduct(errors, -1, weights, false, inputs);
+    }
+    Correct(Dense(errors.transpose()), Dense(gains.transpose()));
   }
 
  private:
+  // Wᵀ += errorsᵀ gains
+  void Correct(const ConstRef& errors, const ConstRef& gains) {
+    if (!solution_.gains) {
+      AddProduct(ViewOf(solution_.weights), 1, errors, true, gains);
+      return;
+    }
+    const auto append = [](Matrix& factor, const ConstRef& rows) {
+      Matrix wider(factor.rows, factor.columns + rows.rows());
+      ViewOf(wider).leftCols(factor.columns) = ViewOf(factor);
+      ViewOf(wider).rightCols(rows.rows()) = rows.transpose();
+      factor = std::move(wider);
+    };
+    append(solution_.weights, errors);
+    append(*solution_.gains, gains);
+  }
+
   void Resize(size_t rank) {
     Matrix& basis = owner_.basis_;
     if (rank == basis.rows) return;
@@ -214,11 +201,11 @@ class LeastSquares::Lesson {
   const bool recurrent_;
   const Index first_rank_;
   Index rank_;
-  View w_;
+  Solution& solution_;
 };
 
-void LeastSquares::Learn(std::span<const bits::Row> items, Matrix& weights) {
-  Lesson lesson(*this, items.size(), weights);
+void LeastSquares::Learn(std::span<const bits::Row> items, Solution& solution) {
+  Lesson lesson(*this, items.size(), solution);
   if (IsCrowd(from_, items.size())) {
     const Dense rows = Condense(items, from_, to_);
     for (Index first = 0; first < rows.rows(); first += kBlock) {

@@ -2,6 +2,7 @@
 #define ENGRAM_SERVER_MODELS_LEAST_SQUARES_H_
 
 #include <cstddef>
+#include <optional>
 #include <span>
 
 #include "bits/layout.h"
@@ -13,6 +14,13 @@ namespace engram::models {
 // their span.
 inline constexpr double kRankCutoff = 1e-8;
 
+// Wᵀ, with a row per output unit: `weights` alone, or weights · gainsᵀ with a column of each for
+// every correction made so far.
+struct Solution {
+  Matrix weights;
+  std::optional<Matrix> gains;
+};
+
 // What it takes to keep W = S⁺T up to date as rows join S and T: an orthonormal basis Q of the
 // inputs, and a lower triangle L with SᵀS = QᵀLᵀLQ. Both change by orthogonal steps alone, and W
 // is corrected by its own error on the new items, so rounding does not build up.
@@ -20,9 +28,8 @@ class LeastSquares {
  public:
   LeastSquares(Side from, Side to) : from_(from), to_(to), basis_(0, from.bits) {}
 
-  // Takes in more items, and corrects `weights`, which is Wᵀ. One item costs a few passes over Q,
-  // L and W.
-  void Learn(std::span<const bits::Row> items, Matrix& weights);
+  // Takes in more items, and corrects `solution`. One item costs a few passes over it, Q and L.
+  void Learn(std::span<const bits::Row> items, Solution& solution);
 
   size_t bytes() const { return basis_.bytes() + triangle_.bytes(); }
   // The most that it holds and uses while it learns that many items.

@@ -1,6 +1,7 @@
 #include "models/link_synapses.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "absl/container/fixed_array.h"
@@ -12,6 +13,9 @@ namespace engram::models {
 namespace {
 
 using bits::kSliceWords;
+
+// The most starting points that one step tries.
+constexpr size_t kSeeds = 16;
 
 // A set of units, padded as a row of Links is.
 using Units = absl::InlinedVector<uint64_t, 32>;
@@ -49,12 +53,14 @@ class CliqueSearch {
     std::pair<int64_t, uint32_t> best_merit = Merit(best);
     Units left_out = cue_;
     for (size_t w = 0; w < cue_.size(); ++w) left_out[w] &= ~active[w];
+    size_t tried = 0;
     ForEachOne(left_out, [&](size_t unit) {
-      if (!TestBit(links_[unit], unit)) return;
+      if (tried == kSeeds || !TestBit(links_[unit], unit)) return;
       Units core = cue_;
       for (size_t w = 0; w < core.size(); ++w) core[w] &= active[w] & links_[unit][w];
       core[unit / 64] |= uint64_t{1} << (unit % 64);
       if (Kept(core) < best_merit.first || rule_.cancelled()) return;
+      ++tried;
       Units grown = Grown(core);
       if (Merit(grown) <= best_merit) return;
       best = std::move(grown);
@@ -73,13 +79,29 @@ class CliqueSearch {
     return {Kept(units), bits::CountOnes(units)};
   }
 
-  // The classical rule, less the units clamped at 0, and then pruned.
+  // The classical rule, less the units clamped at 0, then pruned and trimmed.
   Units Grown(const Units& core) const {
     Units units(core.size());
     if (!bits::IntersectRows(links_.table(), core, units.size(), units.data())) return core;
     for (size_t w = 0; w < state_.words(); ++w) units[w] &= state_.free[w] | cue_[w];
-    if (units != core) Prune(units);
+    if (units == core) return units;
+    Prune(units);
+    Trim(units);
     return units;
+  }
+
+  // A set that is larger than any stored pattern holds units by chance. Of those that are not in
+  // the cue, the ones with most links go.
+  void Trim(Units& units) const {
+    const uint32_t size = bits::CountOnes(units);
+    if (size <= links_.most_activity()) return;
+    std::vector<std::pair<uint32_t, uint32_t>> added;
+    ForEachOne(units, [&](uint32_t unit) {
+      if (!TestBit(cue_.data(), unit)) added.emplace_back(links_.degree(unit), unit);
+    });
+    std::ranges::sort(added, std::greater());
+    added.resize(std::min<size_t>(added.size(), size - links_.most_activity()));
+    for (const auto& [degree, unit] : added) units[unit / 64] ^= uint64_t{1} << (unit % 64);
   }
 
   // Drops the unit that lacks most links until none lacks any. Of equals it drops the one with most
@@ -101,11 +123,13 @@ class CliqueSearch {
       const uint64_t* linked = links_[dropped];
       units[dropped / 64] &= ~(uint64_t{1} << (dropped % 64));
       worst = 0;
-      for (uint64_t& suspect : suspects) {
-        const uint16_t unit = suspect;
-        const bool lacked = suspect >> kLacks != 0 && !TestBit(linked, unit);
-        suspect = unit == dropped ? unit : suspect - (uint64_t{lacked} << kLacks);
-        worst = std::max(worst, suspect);
+      for (const uint64_t before : std::span(suspects.data(), std::exchange(count, 0))) {
+        const uint16_t unit = before;
+        const uint64_t suspect = before - (uint64_t{!TestBit(linked, unit)} << kLacks);
+        const bool remains = (unit != dropped) & (suspect >> kLacks != 0);
+        suspects[count] = suspect;
+        count += remains;
+        worst = std::max(worst, remains ? suspect : 0);
       }
     }
   }
@@ -159,7 +183,6 @@ class CoreSearch {
 
  private:
   using List = absl::InlinedVector<uint32_t, 32>;
-  static constexpr size_t kSeeds = 16;
 
   Units Classical(const Units& core) const {
     Units fired(allowed_.size());

@@ -33,8 +33,9 @@ class Links {
   uint32_t degree(size_t input) const { return degrees_[input]; }
   uint64_t count() const { return count_; }
 
-  // The fewest 1s, other than none, and the mean number, on the output side of an item.
+  // The fewest 1s, other than none, the most, and the mean number on the output side of an item.
   uint32_t least_activity() const;
+  uint32_t most_activity() const { return activities_.empty() ? 0 : activities_.rbegin()->first; }
   double mean_activity() const;
 
   size_t bytes() const;

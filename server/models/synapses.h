@@ -1,6 +1,7 @@
 #ifndef ENGRAM_SERVER_MODELS_SYNAPSES_H_
 #define ENGRAM_SERVER_MODELS_SYNAPSES_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -11,6 +12,27 @@
 #include "models/state.h"
 
 namespace engram::models {
+
+// A net input no larger than this is 0. It absorbs the rounding of `delta` weights and of a
+// fractional diagonal.
+inline constexpr double kTolerance = 1e-7;
+
+// Adds to the signs of a word that of one unit's net input.
+inline void AddSign(size_t unit, double net, bits::Signs& signs) {
+  signs.above |= static_cast<uint64_t>(net > kTolerance) << (unit % 64);
+  signs.below |= static_cast<uint64_t>(net < -kTolerance) << (unit % 64);
+}
+
+// Sets the free units of `state` by their net inputs, and returns whether any changed.
+inline bool SettleAll(std::span<const double> nets, Tie tie, State& state) {
+  bool changed = false;
+  for (size_t w = 0; w < state.words(); ++w) {
+    bits::Signs signs;
+    for (size_t j = w * 64; j < std::min(nets.size(), w * 64 + 64); ++j) AddSign(j, nets[j], signs);
+    changed |= state.Settle(w, signs, tie);
+  }
+  return changed;
+}
 
 // How units respond during one call.
 struct Rule {

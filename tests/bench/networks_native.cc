@@ -98,8 +98,14 @@ struct FloatNetwork::Weights {
                                  VectorXf& sums) const {
     active = Ones(Classical(active, sums));
     Prune(active);
-    return {std::ranges::count_if(active, [&](Index i) { return cue[i] == Bit::kOne; }),
-            active.size()};
+    const auto cued = [&](Index unit) { return cue[unit] == Bit::kOne; };
+    while (active.size() > most_ones) {
+      const auto worst = std::ranges::max_element(
+          active, {}, [&](Index unit) { return std::tuple(!cued(unit), degrees[unit], unit); });
+      if (cued(*worst)) break;
+      active.erase(worst);
+    }
+    return {std::ranges::count_if(active, cued), active.size()};
   }
 
   void Prune(std::vector<Index>& active) const {
@@ -146,6 +152,7 @@ struct FloatNetwork::Weights {
   MatrixXf w;
   VectorXf diagonal_loss;
   VectorXf degrees;
+  size_t most_ones = 0;
 };
 
 FloatNetwork::FloatNetwork(Model model, bool factored, std::span<const Pattern> keys)
@@ -157,6 +164,7 @@ FloatNetwork::FloatNetwork(Model model, bool factored, std::span<const Pattern> 
     for (const Pattern& key : keys) {
       const std::vector<Index> ones = Ones(key);
       w(ones, ones).setOnes();
+      weights_->most_ones = std::max(weights_->most_ones, ones.size());
     }
     weights_->degrees = w.colwise().sum();
     return;

@@ -27,6 +27,7 @@ double Completed(const Subject& subject, const std::function<Pair(const Pair&)>&
     right +=
         outputs[i].key.ToString() == items[i].key && outputs[i].value.ToString() == items[i].value;
   }
+  printf("%.1f%% completed\n", 100 * right / cues.size());
   return right / cues.size();
 }
 
@@ -100,6 +101,26 @@ TEST(NetworkCapacity, WillshawCompletesThroughMissingAndWrongBits) {
                         }),
               0.94);
   }
+}
+
+TEST(NetworkCapacity, WillshawEchoesBetweenItsLayersAndHoldsClampedBits) {
+  const Subject subject({.model = Model::kWillshaw, .key_bits = 8, .value_bits = 6},
+                        {{"11100000", "110000"}, {"00111000", "001100"}});
+  const auto complete = [&](const Pair& cue, const QueryOptions& options) {
+    const Output output = subject.Ask({Call::kComplete, options}, {cue})[0];
+    return output.key.ToString() + ' ' + output.value.ToString();
+  };
+  EXPECT_EQ(complete({"11001000"}, {}), "11100000 110000");
+  EXPECT_EQ(complete({"11001000"}, {.max_steps = 1}), "11001000 110000");
+  EXPECT_EQ(complete({"", "000100"}, {}), "00111000 001100");
+  EXPECT_EQ(complete({"??1?????", "0?????"}, {.clamp = true}), "00111000 001100");
+  EXPECT_EQ(complete({"??1?????", "1?????"}, {.clamp = true}), "11100000 110000");
+  EXPECT_EQ(complete({"00100000", "100000"}, {}), "11100000 110000");
+
+  const Output traced = subject.Ask({Call::kComplete, {.explain = true}}, {{"11001000"}})[0];
+  ASSERT_EQ(traced.trace.size(), 3);
+  EXPECT_EQ(traced.trace[0].net_inputs, (std::vector<double>{2, 2, 1, 1, 0, 0}));
+  EXPECT_EQ(traced.trace[2].energy, -6);
 }
 
 TEST(NetworkCapacity, WillshawKeepsASmallItemThatOverlapsALargerOne) {

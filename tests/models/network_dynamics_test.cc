@@ -20,16 +20,20 @@ std::vector<Shape> Shapes() {
     return Shape{spec, items};
   };
   using enum Model;
-  return {
-      shape(kHebb, 1, 0, 1),          shape(kHebb, 7, 0, 2),          shape(kHebb, 64, 0, 6),
-      shape(kHebb, 131, 0, 65),       shape(kHebb, 577, 0, 40),       shape(kHebb, 21, 0, 200),
-      shape(kHebb, 6, 9, 4),          shape(kHebb, 65, 513, 10),      shape(kHebb, 151, 170, 600),
-      shape(kHebb, 5, 300, 130),      shape(kHebb, 77, 0, 9, true),   shape(kHebb, 9, 0, 70, true),
-      shape(kHebb, 70, 33, 12, true), shape(kHebb, 13, 5, 100, true), shape(kDelta, 1, 0, 1),
-      shape(kDelta, 8, 0, 3),         shape(kDelta, 9, 0, 30),        shape(kDelta, 67, 0, 40),
-      shape(kDelta, 259, 0, 100),     shape(kDelta, 6, 5, 4),         shape(kDelta, 45, 263, 33),
-      shape(kDelta, 31, 17, 50),      shape(kWillshaw, 7, 0, 2),      shape(kWillshaw, 515, 0, 60),
-      shape(kWillshaw, 4161, 65, 30), shape(kWillshaw, 63, 1025, 40)};
+  return {shape(kHebb, 1, 0, 1),          shape(kHebb, 7, 0, 2),
+          shape(kHebb, 64, 0, 6),         shape(kHebb, 131, 0, 65),
+          shape(kHebb, 577, 0, 40),       shape(kHebb, 21, 0, 200),
+          shape(kHebb, 6, 9, 4),          shape(kHebb, 65, 513, 10),
+          shape(kHebb, 151, 170, 600),    shape(kHebb, 5, 300, 130),
+          shape(kHebb, 77, 0, 9, true),   shape(kHebb, 9, 0, 70, true),
+          shape(kHebb, 70, 33, 12, true), shape(kHebb, 13, 5, 100, true),
+          shape(kDelta, 1, 0, 1),         shape(kDelta, 8, 0, 3),
+          shape(kDelta, 9, 0, 30),        shape(kDelta, 67, 0, 40),
+          shape(kDelta, 259, 0, 100),     shape(kDelta, 6, 5, 4),
+          shape(kDelta, 45, 263, 33),     shape(kDelta, 31, 17, 50),
+          shape(kDelta, 259, 0, 8),       shape(kDelta, 131, 263, 5),
+          shape(kWillshaw, 7, 0, 2),      shape(kWillshaw, 515, 0, 60),
+          shape(kWillshaw, 4161, 65, 30), shape(kWillshaw, 63, 1025, 40)};
 }
 
 std::string AnyPattern(const MemorySpec& spec, size_t width, Dice& dice) {

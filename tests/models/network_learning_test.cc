@@ -128,6 +128,29 @@ TEST(NetworkLearning, WeightsDependOnlyOnTheItemsThatRemain) {
   }
 }
 
+TEST(NetworkLearning, WideNetworksWithFewItemsAreSmall) {
+  for (const Model model : {Model::kHebb, Model::kDelta}) {
+    EXPECT_LT(NetworkBytes({.model = model, .key_bits = 65536}, 100), size_t{1} << 30);
+  }
+  // The capacity of the widest Hopfield network.
+  EXPECT_LT(NetworkBytes({.model = Model::kHebb, .key_bits = 65536}, 9044), size_t{1} << 30);
+}
+
+TEST(NetworkLearning, DeltaIsRightWhileItsRankIsLowAndAfter) {
+  Dice dice(6);
+  for (const uint32_t value_bits : {0, 333}) {
+    const MemorySpec spec{.model = Model::kDelta, .key_bits = 401, .value_bits = value_bits};
+    Subject subject(spec);
+    for (int i = 0; i < 9; ++i) {
+      std::vector<Pair> added = RandomItems(1 + i % 3, 401, value_bits, dice);
+      if (i % 2 == 1) added[0].key = subject.items()[0].key;
+      subject.Apply(added);
+      ASSERT_LT(Gap(subject.Weights(), NaiveNetwork(spec, subject.items()).weights()), 1e-9);
+      ASSERT_LE(subject.network().bytes(), NetworkBytes(spec, subject.items().size()));
+    }
+  }
+}
+
 // The weights are at their largest and least well conditioned as the items pass the width.
 TEST(NetworkLearning, DeltaDoesNotDriftOverSingleStores) {
   Dice dice(4);
