@@ -33,9 +33,15 @@ HWY_INLINE V Majority(V a, V b, V c) {
 
 // Adds two vectors to a plane, and returns the carry.
 HWY_INLINE V FullAdd(V& plane, V a, V b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // The instruction overwrites an operand. Taking the carry from the sum spares a copy.
+  plane = hn::Xor3(plane, a, b);
+  return V{_mm512_ternarylogic_epi64(a.raw, b.raw, plane.raw, 0xd4)};
+#else
   const V carry = Majority(a, b, plane);
   plane = hn::Xor3(a, b, plane);
   return carry;
+#endif
 }
 
 // Adds 2^kLevel slices to planes [0, kLevel), and returns the carry into plane kLevel.
