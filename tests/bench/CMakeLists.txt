@@ -1,13 +1,20 @@
 # Not part of `all`: `./dev bench` builds it.
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
 file(GLOB network_sources CONFIGURE_DEPENDS networks*.cc)
 add_executable(engram_bench EXCLUDE_FROM_ALL
-  faiss.cc harness.cc keys.cc local_memory.cc popcount_native.cc search.cc ${network_sources})
+  calls.cc faiss.cc harness.cc keys.cc loads.cc local_memory.cc popcount_native.cc process.cc
+  search.cc ${network_sources})
 target_include_directories(engram_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(engram_bench PRIVATE ENGRAM_BUILD_DIR="${PROJECT_BINARY_DIR}")
-target_link_libraries(engram_bench PRIVATE engram_memory Eigen3::Eigen ZLIB::ZLIB)
+target_link_libraries(engram_bench PRIVATE
+  engram_client engram_memory engram_wire Eigen3::Eigen PkgConfig::hiredis ZLIB::ZLIB)
+
+add_executable(engram_empty_server EXCLUDE_FROM_ALL empty_server.cc)
+target_link_libraries(engram_empty_server PRIVATE engram_wire)
+add_dependencies(engram_bench engram engramd engram_empty_server)
 
 # The peers in these files are built for this very CPU.
 file(GLOB native_sources CONFIGURE_DEPENDS *_native.cc)
