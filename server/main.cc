@@ -1,95 +1,123 @@
-// engramd: reads its flags, opens the journal, and serves until it is told to stop.
+// engramd: opens the journal and serves it until told to stop, or restores a backup into it.
 
 #include <pthread.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
 
-#include <CLI/CLI.hpp>
+#include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 #include <string>
+#include <thread>
 
+#include "backup/restore.h"
 #include "bits/parallel.h"
 #include "bits/scan.h"
 #include "engram/limits.h"
 #include "engram/status.h"
+#include "flags.h"
+#include "logging.h"
 #include "memory/catalog.h"
+#include "metrics/endpoint.h"
+#include "metrics/timed_journal.h"
 #include "rpc/server.h"
 #include "storage/sqlite_journal.h"
 
 namespace engram {
 namespace {
 
-struct Flags {
-  rpc::ServerOptions server{.listen = "127.0.0.1:7411"};
-  std::string data = "engram-data";
-  size_t max_memory = memory::MachineRam() / 4 * 3;
-  size_t threads = bits::Threads();
-  std::string log_level = "info";
-};
+constexpr uint32_t kMetricsPortOffset = 10000;
 
-void Declare(CLI::App& app, Flags& flags) {
-  app.set_version_flag("--version", "engramd " ENGRAM_VERSION);
-  app.option_defaults()->always_capture_default();
-  app.add_option("--listen", flags.server.listen, "Where to serve; port 0 takes a free one")
-      ->type_name("HOST:PORT")
-      ->envname("ENGRAM_LISTEN");
-  app.add_option("--data", flags.data, "The data directory, which is created if need be")
-      ->type_name("DIR")
-      ->envname("ENGRAM_DATA");
-  app.add_option("--max-memory", flags.max_memory,
-                 "The RAM, such as 8GiB, past which stores are refused")
-      ->transform(CLI::AsSizeValue(true).description(""))
-      ->type_name("SIZE")
-      ->default_str("75% of the machine's")
-      ->envname("ENGRAM_MAX_MEMORY");
-  app.add_option("--threads", flags.threads, "How many threads share a batch")
-      ->check(CLI::Range(size_t{1}, flags.threads))
-      ->envname("ENGRAM_THREADS");
-  app.add_option("--log-level", flags.log_level, "The least severe messages to log")
-      ->check(CLI::IsMember({"info", "warn", "error"}))
-      ->envname("ENGRAM_LOG_LEVEL");
+// Set while there are callers to wait for, and cleared by a signal.
+std::atomic<bool> serving = false;
+
+// A signal stops a server gracefully. At any other time, as during a long load, it ends the process
+// at once with `status`, which the journal takes as it takes a crash. Must precede all threads.
+void HandleSignals(int status) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  // A closed log pipe or a file size limit is an error to report, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::thread([signals, status] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    spdlog::info("stopping");
+    if (!serving.exchange(false)) std::_Exit(status);
+    serving.notify_one();
+  }).detach();
 }
 
-absl::Status Serve(const Flags& flags, const sigset_t& stop_signals) {
+absl::StatusOr<std::unique_ptr<storage::Journal>> OpenJournal(const Flags& flags) {
+  return storage::OpenSqliteJournal(flags.data);
+}
+
+// The default follows the server's port and gives way, so that any number can share a machine.
+absl::StatusOr<std::unique_ptr<metrics::Endpoint>> ServeMetrics(const Flags& flags,
+                                                                const metrics::Metrics& metrics,
+                                                                const memory::Catalog& catalog) {
+  if (!flags.metrics) return nullptr;
+  if (flags.metrics_listen)
+    return metrics::Endpoint::Start(*flags.metrics_listen, metrics, catalog);
+  if (const uint32_t port = flags.listen.port + kMetricsPortOffset;
+      flags.listen.port != 0 && port <= UINT16_MAX) {
+    auto endpoint = metrics::Endpoint::Start({"127.0.0.1", port}, metrics, catalog);
+    if (endpoint.ok()) return endpoint;
+    spdlog::warn("port {} is taken, so metrics are on a free one", port);
+  }
+  return metrics::Endpoint::Start({"127.0.0.1", 0}, metrics, catalog);
+}
+
+absl::Status Serve(const Flags& flags) {
+  ENGRAM_ASSIGN_OR_RETURN(const auto access, rpc::Access::Load(flags.access, flags.listen));
   const auto thread_limit = bits::LimitThreads(flags.threads);
-  ENGRAM_ASSIGN_OR_RETURN(auto journal, storage::OpenSqliteJournal(flags.data));
+  metrics::Metrics metrics;
+  ENGRAM_ASSIGN_OR_RETURN(auto journal, OpenJournal(flags));
+  ENGRAM_RETURN_IF_ERROR(backup::CheckNoPartialRestore(*journal));
+  journal = metrics::TimeCommits(std::move(journal), metrics.commits);
   ENGRAM_ASSIGN_OR_RETURN(const auto catalog,
                           memory::Catalog::Open(std::move(journal), flags.max_memory));
-  ENGRAM_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(*catalog, flags.server));
+
+  serving = true;
+  const rpc::ServerOptions options{flags.listen, access, flags.limits};
+  ENGRAM_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(*catalog, metrics, options));
+  ENGRAM_ASSIGN_OR_RETURN(const auto endpoint, ServeMetrics(flags, metrics, *catalog));
+  const std::string address = server->address().ToString();
   spdlog::info("engramd {} serves {} memories from {} on {}, with {} threads of {}", ENGRAM_VERSION,
-               catalog->List("", kMaxMemories).size(), Quoted(flags.data), server->address(),
-               bits::Threads(), bits::InstructionSet());
-  std::cout << "listening on " << server->address() << std::endl;
-  int signal = 0;
-  sigwait(&stop_signals, &signal);
-  spdlog::info("stopping");
+               catalog->List("", kMaxMemories).size(), Quoted(flags.data), address, bits::Threads(),
+               bits::InstructionSet());
+  if (endpoint) spdlog::info("metrics are at http://{}/metrics", endpoint->address().ToString());
+  if (!flags.listen.IsLoopback() && !access.tls()) {
+    spdlog::warn("without --tls-cert, whatever crosses the network can be read, tokens included");
+  }
+  std::cout << "listening on " << address << std::endl;
+  serving.wait(true);
+  return absl::OkStatus();
+}
+
+absl::Status RestoreOrVerify(const Flags& flags) {
+  ENGRAM_ASSIGN_OR_RETURN(const backup::Verified file, backup::Verify(flags.backup));
+  const bool restore = flags.command == Flags::Command::kRestore;
+  if (restore) {
+    ENGRAM_ASSIGN_OR_RETURN(const auto journal, OpenJournal(flags));
+    ENGRAM_RETURN_IF_ERROR(backup::Restore(file, *journal));
+  }
+  std::cout << (restore ? "restored " : "verified ") << file.totals.memories
+            << (file.totals.memories == 1 ? " memory, " : " memories, ") << file.totals.items
+            << (file.totals.items == 1 ? " item\n" : " items\n");
   return absl::OkStatus();
 }
 
 int Main(int argc, char** argv) {
-  // Before any thread starts, so that all inherit the mask and only sigwait sees these.
-  sigset_t stop_signals;
-  sigemptyset(&stop_signals);
-  sigaddset(&stop_signals, SIGINT);
-  sigaddset(&stop_signals, SIGTERM);
-  pthread_sigmask(SIG_BLOCK, &stop_signals, nullptr);
-  // A closed log pipe or a file size limit is an error to report, not a reason to die.
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-
-  CLI::App app("Serves Engram's associative memories over gRPC.", "engramd");
   Flags flags;
-  Declare(app, flags);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  spdlog::set_default_logger(spdlog::stderr_color_mt("engramd"));
-  spdlog::set_level(spdlog::level::from_str(flags.log_level));
-
-  const absl::Status status = Serve(flags, stop_signals);
+  if (const std::optional<int> status = ParseFlags(argc, argv, flags)) return *status;
+  StartLogging(flags.log_level, flags.log_format == "json");
+  const bool serve = flags.command == Flags::Command::kServe;
+  HandleSignals(serve ? 0 : 1);
+  const absl::Status status = serve ? Serve(flags) : RestoreOrVerify(flags);
   if (status.ok()) return 0;
   spdlog::error("{}", std::string(status.message()));
   return absl::IsInvalidArgument(status) ? 2 : 1;

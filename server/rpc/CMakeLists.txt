@@ -1,4 +1,5 @@
-engram_layer(rpc guard.cc requests.cc result_writer.cc server.cc service.cc handlers.cc)
+engram_layer(rpc access.cc backup_handler.cc guard.cc handlers.cc requests.cc result_writer.cc
+                 server.cc service.cc streams.cc)
 target_link_libraries(engram_rpc
-  PUBLIC engram_memory engram_wire
-  PRIVATE gRPC::grpc++_reflection spdlog::spdlog)
+  PUBLIC engram_backup engram_memory engram_metrics engram_wire
+  PRIVATE absl::cleanup gRPC::grpc++_reflection OpenSSL::Crypto spdlog::spdlog)

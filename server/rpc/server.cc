@@ -1,11 +1,16 @@
 #include "rpc/server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
+#include <grpcpp/resource_quota.h>
+#include <grpcpp/support/server_interceptor.h>
 
 #include <chrono>
+#include <utility>
+#include <vector>
 
-#include "absl/strings/numbers.h"
+#include "absl/strings/match.h"
 #include "engram/limits.h"
 #include "engram/status.h"
 #include "rpc/service.h"
@@ -15,27 +20,80 @@ namespace {
 
 constexpr std::chrono::seconds kGrace{5};
 constexpr std::chrono::milliseconds kLastReplies{100};
+// For polling, health checks, refusals and replies on their way out.
+constexpr size_t kSpareThreads = 512;
+
+// Reflection's handler is gRPC's own, so an interceptor takes it through the guard.
+class GuardedReflection final : public grpc::experimental::ServerInterceptorFactoryInterface {
+ public:
+  explicit GuardedReflection(Guard& guard)
+      : guard_(guard), method_(guard.Declare("ServerReflectionInfo", Right::kRead)) {}
+
+  grpc::experimental::Interceptor* CreateServerInterceptor(
+      grpc::experimental::ServerRpcInfo* info) override {
+    if (info->method() == nullptr || !absl::StartsWith(info->method(), "/grpc.reflection.")) {
+      return nullptr;
+    }
+    return new Gate(guard_, method_, *info->server_context());
+  }
+
+ private:
+  class Gate final : public grpc::experimental::Interceptor, Call {
+   public:
+    using Call::Call;
+
+    void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
+      if (batch->QueryInterceptionHookPoint(
+              grpc::experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
+        if (const grpc::Status status = AdmitStream(); !status.ok()) Abort(status);
+        MarkIdle();
+      }
+      if (batch->QueryInterceptionHookPoint(
+              grpc::experimental::InterceptionHookPoints::PRE_SEND_STATUS)) {
+        Leave();
+      }
+      batch->Proceed();
+    }
+  };
+
+  Guard& guard_;
+  const Method method_;
+};
+
+std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<Access::Tls>& tls) {
+  if (!tls) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      tls->client_authorities.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
+                                      : GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = tls->client_authorities;
+  options.pem_key_cert_pairs.push_back({tls->key, tls->certificates});
+  return grpc::SslServerCredentials(options);
+}
 
 }  // namespace
 
-Server::Server() : guard_(std::make_unique<Guard>()) {}
+Server::Server(std::unique_ptr<Guard> guard) : guard_(std::move(guard)) {}
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
+                                                      metrics::Metrics& metrics,
                                                       const ServerOptions& options) {
-  const size_t colon = options.listen.rfind(':');
-  int port = 0;
-  if (colon == std::string::npos || colon == 0 ||
-      !absl::SimpleAtoi(options.listen.substr(colon + 1), &port) || port < 0 || port > 65535) {
-    return Invalid("--listen: %s is not HOST:PORT", Quoted(options.listen));
-  }
-
+  // Never undone: once a socket has been full, gRPC's own shutdown waits up to ten seconds for a
+  // background poller, which is as long as Docker waits before it kills.
+  grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-  std::unique_ptr<Server> server(new Server());
+  std::unique_ptr<Server> server(
+      new Server(std::make_unique<Guard>(options.access, options.limits, metrics)));
   server->service_ = MakeService(catalog, *server->guard_);
   grpc::ServerBuilder builder;
   builder.RegisterService(server->service_.get());
-  builder.AddListeningPort(options.listen, grpc::InsecureServerCredentials(), &port);
+  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
+  interceptors.push_back(std::make_unique<GuardedReflection>(*server->guard_));
+  builder.experimental().SetInterceptorCreators(std::move(interceptors));
+  int port = 0;
+  builder.AddListeningPort(options.listen.ToString(), Credentials(options.access.tls()), &port);
+  builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(
+      static_cast<int>(options.limits.max_requests + options.limits.max_streams + kSpareThreads)));
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Above the guard's limit, so that the refusal is ours and says what to do.
   builder.SetMaxReceiveMessageSize(2 * kMaxRequestBytes);
@@ -50,10 +108,10 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
     return absl::FailedPreconditionError(absl::StrFormat(
         "cannot listen on %s: another server has that port, or the address is not this machine's; "
         "choose another with --listen",
-        Quoted(options.listen)));
+        Quoted(options.listen.ToString())));
   }
   server->server_->GetHealthCheckService()->SetServingStatus("engram.v1.EngramService", true);
-  server->address_ = absl::StrFormat("%s:%d", options.listen.substr(0, colon), port);
+  server->address_ = {options.listen.host, static_cast<uint32_t>(port)};
   return server;
 }
 

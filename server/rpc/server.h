@@ -1,11 +1,14 @@
 #ifndef ENGRAM_SERVER_RPC_SERVER_H_
 #define ENGRAM_SERVER_RPC_SERVER_H_
 
+#include <chrono>
+#include <cstddef>
 #include <memory>
-#include <string>
 
 #include "absl/status/statusor.h"
 #include "memory/catalog.h"
+#include "metrics/metrics.h"
+#include "rpc/access.h"
 
 namespace grpc {
 class Server;
@@ -16,28 +19,38 @@ namespace engram::rpc {
 
 class Guard;
 
+// The flags of the same names.
+struct Limits {
+  size_t max_requests = 256;
+  size_t max_streams = 1024;
+  std::chrono::milliseconds stall_timeout = std::chrono::minutes(5);
+};
+
 struct ServerOptions {
-  std::string listen;  // HOST:PORT, where port 0 takes a free one
+  Address listen;  // port 0 takes a free one
+  Access access;
+  Limits limits;
 };
 
 // Serves a catalog, with health and reflection, until it is destroyed.
 class Server {
  public:
   static absl::StatusOr<std::unique_ptr<Server>> Start(memory::Catalog& catalog,
+                                                       metrics::Metrics& metrics,
                                                        const ServerOptions& options);
   // Reports not serving, lets calls finish for a few seconds, and then cancels them.
   ~Server();
 
-  // HOST:PORT, with the port that was bound.
-  const std::string& address() const { return address_; }
+  // With the port that was bound.
+  const Address& address() const { return address_; }
 
  private:
-  Server();
+  explicit Server(std::unique_ptr<Guard> guard);
 
   std::unique_ptr<Guard> guard_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;
-  std::string address_;
+  Address address_;
 };
 
 }  // namespace engram::rpc
