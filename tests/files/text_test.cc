@@ -72,8 +72,9 @@ TEST_F(Text, LinesHoweverTheyWereSaved) {
         "\xef\xbb\xbf"
         "00FF\r\nAB12\r\n",
         "00ff\rab12\r", "\n  00ff \t\n \n,,\nab12\xc2\xa0\n\n", "\"00ff\"\n\"ab12\"\n",
-        "00ff,\nab12;\n", "# 5\" disks, \"old\n00ff\n# more\nab12\n", "Key\n00ff\nab12\n",
-        "0xff\n1010101100010010\n", "My key list\nExported 2024-01-05\n\nkey\n00ff\nab12\n"}) {
+        "00ff,\nab12;\n", "Feb 2024\nkey\n00ff\nab12\n", "# 5\" disks, \"old\n00ff\n# more\nab12\n",
+        "Key\n00ff\nab12\n", "0xff\n1010101100010010\n",
+        "My key list\nExported 2024-01-05\n\nkey\n00ff\nab12\n"}) {
     Gives(bytes, "00ff ab12");
   }
   Gives("", "");
@@ -174,6 +175,7 @@ TEST_F(Text, ABadFirstRowIsNoTitleOrHeader) {
 TEST_F(Text, RefusalsNameThePlaceAndTheRemedy) {
   Refuses("00ff\r\n\r\n1234567\r\n", {"line 3, column 1 (key)", "--notation int"});
   Refuses("Title\nname,hash\nx,00ff\n", {"line 2", "--key-column"});
+  Refuses("00ff,x,y\n", {"line 1", "--key-column 1"});
   Refuses("x,00ff\n", {"line 1", "--key-column 2"});
   Refuses("00ff cat.jpg\n", {"line 1, column 2", "--id-column"});
   Refuses("key,value\n00ff,01\n", {"line 2, column 2", "no value bits"});

@@ -81,8 +81,9 @@ class JsonSource final : public Source {
     if (const auto error = parser_.parse(line.data(), line.size()).get(object)) {
       return Invalid("%s, line %d: expected a JSON object, but found %s: %s", input_.name(),
                      position(), Quoted(line),
-                     line[0] == '[' || line == "{" ? "write one object a line, as `jq -c` does"
-                                                   : simdjson::error_message(error));
+                     line.starts_with('{') && line.ends_with('}')
+                         ? simdjson::error_message(error)
+                         : "write one whole object on each line and nothing else, as `jq -c` does");
     }
     item->id.clear();
     item->payload.clear();

@@ -42,7 +42,11 @@ void AppendJsonString(std::string_view text, std::string* out) {
     if (plain == text.size()) break;
     auto c = static_cast<uint8_t>(text[plain]);
     text.remove_prefix(plain + 1);
-    if (c == kLatinLead && !text.empty()) {
+    if (c == kLatinLead) {
+      if (text.empty() || static_cast<uint8_t>(text.front()) >= 0xa0) {
+        *out += static_cast<char>(c);
+        continue;
+      }
       c = text.front();
       text.remove_prefix(1);
     }

@@ -14,6 +14,7 @@ namespace engram::files {
 namespace {
 
 constexpr size_t kBatchBytes = size_t{16} << 20;
+constexpr size_t kKeptPayloadBytes = 1024;
 constexpr size_t kCheckRows = 1024;  // few enough to stay in the cache
 
 std::optional<Format> FormatOfName(const std::string& path) {
@@ -112,6 +113,8 @@ class FileReader final : public Reader {
     const bool check_ids = ids_ != nullptr && job_.purpose == Purpose::kStore;
     positions_.clear();
     size_t count = Fill(most, batch, [&](Item* item) {
+      // Or each place in a reused batch would come to hold room for the largest payload.
+      if (item->payload.capacity() > kKeptPayloadBytes) std::string().swap(item->payload);
       if (!Next(item)) return size_t{0};
       if (check_ids) positions_.push_back(source_->position());
       return BytesOf(*item) + 1;

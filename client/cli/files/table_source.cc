@@ -119,8 +119,10 @@ class TableSource final : public Source {
       Assign(cell(kPayload), &item->payload);
       SplitTags(cell(kTags), &item->tags);
     }
-    return ParsePatterns(Trim(cell(kKey)),
-                         job_.purpose == Purpose::kRecall ? "" : Trim(cell(kValue)), item);
+    const std::string_view key = Trim(cell(kKey));
+    const std::string_view value = job_.purpose == Purpose::kRecall ? "" : Trim(cell(kValue));
+    if (!key.empty() || !value.empty()) return ParsePatterns(key, value, item);
+    return Placed(kKey, Invalid("expected a key, but the row %s has none there", Quoted(row)));
   }
 
   bool IsKey(std::string_view text) const {
@@ -154,13 +156,6 @@ class TableSource final : public Source {
     return absl::OkStatus();
   }
 
-  // A row with no pattern is not yet a sign that the columns are the right ones.
-  absl::Status ParseFirstCells(std::string_view row, Item* item) {
-    ENGRAM_RETURN_IF_ERROR(ParseCells(row, item));
-    if (!item->key.empty() || !item->value.empty()) return absl::OkStatus();
-    return Placed(kKey, Invalid("expected a key, but the row %s has none there", Quoted(row)));
-  }
-
   // Reads a row that has no header above it.
   absl::Status ParseFirst(std::string_view row, Item* item) {
     if (!job_.chosen()) return ParseLine(row, item);
@@ -170,11 +165,13 @@ class TableSource final : public Source {
                      Quoted(HeaderMark(job_)), Quoted(row));
     }
     absl::Status first;
-    for (const char delimiter : std::string(1, SplitBest(row)).append(delimiters_)) {
+    std::string candidates(1, SplitBest(row));
+    candidates += delimiters_;
+    for (const char delimiter : candidates) {
       if (!first.ok() && row.find(delimiter) == kNowhere) continue;
       splitter_.Split(row, delimiter);
       columns_ = ColumnsByNumber(splitter_.cells(), delimiter, job_);
-      absl::Status status = ParseFirstCells(row, item);
+      absl::Status status = ParseCells(row, item);
       if (status.ok()) return status;
       first.Update(status);
     }
@@ -189,7 +186,7 @@ class TableSource final : public Source {
       delimiters_.assign(1, text[4]);  // Excel's way to name the delimiter
       return absl::OkStatus();
     }
-    absl::Status status = header_line_ != 0 ? ParseFirstCells(row, item) : absl::OkStatus();
+    absl::Status status = header_line_ != 0 ? ParseCells(row, item) : absl::OkStatus();
     if (header_line_ == 0 || !status.ok()) {
       for (const char delimiter : delimiters_) {
         if ((delimiter != ' ' || !IsComment(row)) && splitter_.Split(row, delimiter) &&
@@ -217,8 +214,9 @@ class TableSource final : public Source {
     if (unexplained_.ok() || (most_names && names > 1)) {
       unexplained_ = WithRemedy(status, row, names);
     }
-    const bool surely_data = row.find_first_not_of("0123456789abcdefABCDEFx? ") == kNowhere;
-    return surely_data || ++titles_ > kMaxTitleRows ? unexplained_ : absl::OkStatus();
+    // Whoever types a wrong pattern into a pipe is not kept waiting for a header.
+    const bool typed = !input_.size() && row.find_first_not_of("0123456789abcdefx? ") == kNowhere;
+    return typed || ++titles_ > kMaxTitleRows ? unexplained_ : absl::OkStatus();
   }
 
   // Whether the splitter's cells have something in the column that was chosen for the key.
@@ -233,20 +231,20 @@ class TableSource final : public Source {
       return Invalid("%s: is not UTF-8 text, NumPy, PNG or PBM (save it as one of them)",
                      input_.name());
     }
-    if (job_.chosen()) return status;
-    const Cells& cells = splitter_.cells();
-    if (names > 0) {
-      return Invalid(
-          "%s (if this is a header, choose the key's column with --key-column; if it is "
-          "a title, start it with #)",
-          status.message());
+    const auto with = [&](std::string_view remedy) {
+      return Invalid("%s (%s)", status.message(), remedy);
+    };
+    if (names > 0 && job_.column(kKey).empty()) {
+      return with(
+          "if this is a header, choose the key's column with --key-column; if it is a "
+          "title, start it with #");
     }
-    for (size_t i = 1; i < std::min<size_t>(cells.size(), 100); ++i) {
-      if (cells[i].size() > 2 && IsKey(cells[i]) && !IsKey(cells[0]) &&
-          cells.size() > size_t{1} + job_.spec.hetero()) {
-        return Invalid("%s (if the key is in column %d, use --key-column %d)", status.message(),
-                       i + 1, i + 1);
-      }
+    if (names > 0 && HeaderMark(job_).empty()) return with("if this is a title, start it with #");
+    const Cells& cells = splitter_.cells();
+    const size_t first = cells.size() > 2 ? 0 : 1;
+    for (size_t i = first; !job_.chosen() && i < std::min<size_t>(cells.size(), 100); ++i) {
+      if (cells[i].size() < 3 || !IsKey(cells[i])) continue;
+      return with(absl::StrFormat("to choose columns, use --key-column %d and its like", i + 1));
     }
     return status;
   }
