@@ -64,7 +64,7 @@ void AppendMatches(const Result& result, Notation notation, std::optional<files:
 void AppendJsonAnswer(const files::LabelledCue& cue, const Result& result, std::string& out) {
   const Notation notation = cue.notation;
   JsonObject json = JsonLine(out);
-  json.Text("verdict", Name(result.verdict)).Bits("output", result.output, notation);
+  json.Word("verdict", Name(result.verdict)).Bits("output", result.output, notation);
   json.Bits("key", result.key, notation).Bits("value", result.value, notation);
   json.Array("matches", result.matches, [&](const Match& match) {
     JsonObject entry(out);
@@ -72,11 +72,11 @@ void AppendJsonAnswer(const files::LabelledCue& cue, const Result& result, std::
     entry.Bits("key", match.item.key, notation).Bits("value", match.item.value, notation);
     files::AppendJsonPayloadAndTags(match.item, &out);
   });
-  if (result.stop) json.Number("steps", result.steps).Text("stop", Name(*result.stop));
+  if (result.stop) json.Number("steps", result.steps).Word("stop", Name(*result.stop));
   if (!result.trace.empty()) {
     json.Array("trace", result.trace, [&](const Step& step) {
       JsonObject(out)
-          .Text("layer", Name(step.layer))
+          .Word("layer", Name(step.layer))
           .Array("net_inputs", step.net_inputs, [&](double input) { AppendNumber(input, &out); })
           .Bits("state", step.state, notation)
           .Number("energy", step.energy);

@@ -145,7 +145,7 @@ void Report(const Context& context, std::string_view work, std::string_view titl
   const uint64_t rate = std::llround(tally.count / tally.seconds);
   if (context.arguments.json) {
     JsonObject json = JsonLine(context.console.out());
-    json.Text("work", work).Number("count", tally.count).Number("per_second", rate);
+    json.Word("work", work).Number("count", tally.count).Number("per_second", rate);
     if (recalls) json.Number("recalled", tally.recalled);
     if (timed)
       json.Number("p50_us", tally.Percentile(0.5)).Number("p99_us", tally.Percentile(0.99));

@@ -118,6 +118,7 @@ absl::Status ShowExact(const Context& context, const std::vector<Item>& glyphs,
                     Grouped(std::llround(glyphs.size() / score.seconds))});
   }
   table.WriteTo(console.out());
+  console.Print("Ambiguous: different glyphs fit the cue equally well, and the verdict says so.\n");
   return console.Flush();
 }
 
@@ -163,7 +164,7 @@ absl::Status Demo(const Context& context) {
       {"10% noise",
        {"U+8A18", "U+2603"},
        [&](const Pattern& glyph) { return WithNoise(glyph, kFlips, random); }},
-      {"half hidden", {"U+61B6", "U+265E"}, WithLowerHalfHidden}};
+      {"half hidden", {"U+61B6", "U+2693"}, WithLowerHalfHidden}};
   ENGRAM_RETURN_IF_ERROR(ShowExact(context, glyphs, damages));
   return CompareModels(context, std::move(glyphs), damages[0], random);
 }

@@ -12,12 +12,12 @@ namespace {
 void AppendJson(const MemoryInfo& info, std::string& out) {
   const MemorySpec& spec = info.spec;
   JsonObject json = JsonLine(out);
-  json.Text("name", spec.name).Text("model", Name(spec.model));
+  json.Text("name", spec.name).Word("model", Name(spec.model));
   json.Number("key_bits", spec.key_bits).Number("value_bits", spec.value_bits);
   json.Number("items", info.items);
   if (spec.radius) json.Number("radius", *spec.radius);
-  if (spec.coding) json.Text("coding", Name(*spec.coding));
-  if (spec.unknown) json.Text("unknown", Name(*spec.unknown));
+  if (spec.coding) json.Word("coding", Name(*spec.coding));
+  if (spec.unknown) json.Word("unknown", Name(*spec.unknown));
   json.Number("revision", info.revision).Number("ram_bytes", info.ram_bytes);
   if (!info.load) return;
   json.Number("load", info.load->load).Number("capacity", info.load->capacity);
@@ -115,7 +115,7 @@ absl::Status Health(const Context& context) {
   ENGRAM_ASSIGN_OR_RETURN(const ServerInfo server, context.client.GetServer());
   if (context.arguments.json) {
     JsonLine(context.console.out())
-        .Text("status", "serving")
+        .Word("status", "serving")
         .Text("version", server.version)
         .Text("instruction_set", server.instruction_set)
         .Number("threads", server.threads);

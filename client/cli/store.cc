@@ -13,7 +13,7 @@ namespace {
 
 void AppendJson(const Receipt& receipt, std::string& out) {
   JsonObject json = JsonLine(out);
-  json.Text("id", receipt.id).Text("fate", Name(receipt.fate));
+  json.Text("id", receipt.id).Word("fate", Name(receipt.fate));
   if (receipt.fate == Fate::kSkipped) json.Text("blocking_id", receipt.blocking_id);
 }
 

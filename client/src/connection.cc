@@ -5,6 +5,7 @@
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/impl/codegen/proto_utils.h>
+#include <grpcpp/support/proto_buffer_reader.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,6 +18,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/time/time.h"
 #include "engram/status.h"
+#include "failure.h"
 
 namespace engram::internal {
 namespace {
@@ -84,8 +86,7 @@ class GrpcStream final : public Stream {
       : options_(std::move(options)) {
     // The headers leave with the first request, so starting the call is no operation of its own.
     context_.set_initial_metadata_corked(true);
-    call_ = grpc::TemplatedGenericStub<grpc::ByteBuffer, Message>(std::move(channel))
-                .PrepareCall(&context_, Path(method), &queue_);
+    call_ = grpc::GenericStub(std::move(channel)).PrepareCall(&context_, Path(method), &queue_);
     call_->StartCall(nullptr);
   }
 
@@ -112,12 +113,16 @@ class GrpcStream final : public Stream {
 
   absl::StatusOr<bool> Receive(Message& response, Deadline deadline) override {
     reading_.pending = true;
-    call_->Read(&response, &reading_);
-    if (!Await(reading_, deadline)) return GiveUp();
-    if (reading_.ok) return true;
+    call_->Read(&inbox_, &reading_);
+    if (!Await(reading_, deadline)) return TimedOut(options_);
+    if (reading_.ok) {
+      grpc::ProtoBufferReader bytes(&inbox_);
+      if (!response.MergeFromBoundedZeroCopyStream(&bytes, inbox_.Length())) return Malformed();
+      return true;
+    }
     outbox_.clear();
     Finish();
-    if (!Await(finishing_, deadline)) return GiveUp();
+    if (!Await(finishing_, deadline)) return TimedOut(options_);
     ENGRAM_RETURN_IF_ERROR(FromGrpc(status_, options_));
     return false;
   }
@@ -165,17 +170,11 @@ class GrpcStream final : public Stream {
     return true;
   }
 
-  // The pending read must let go of the caller's message before Receive returns.
-  absl::Status GiveUp() {
-    context_.TryCancel();
-    Await(reading_, Deadline::max());
-    return TimedOut(options_);
-  }
-
   const ClientOptions options_;
   Queue queue_;
   grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientAsyncReaderWriter<grpc::ByteBuffer, Message>> call_;
+  std::unique_ptr<grpc::GenericClientAsyncReaderWriter> call_;
+  grpc::ByteBuffer inbox_;
   std::deque<grpc::ByteBuffer> outbox_;
   Operation reading_, writing_, finishing_;
   bool closing_ = false;
@@ -318,6 +317,7 @@ absl::Status Connection::Download(const Method& method, const Message& request, 
   }));
   while (received) {
     ENGRAM_RETURN_IF_ERROR(take());
+    response.Clear();
     ENGRAM_ASSIGN_OR_RETURN(received, stream->Receive(response, NextDeadline()));
   }
   return absl::OkStatus();

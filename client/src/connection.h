@@ -41,8 +41,8 @@ class Stream {
   virtual void Send(std::string_view request) = 0;
   // Tells the server that no request follows those queued.
   virtual void Close() = 0;
-  // Waits for the next response. False if the server ended the call without an error. After that
-  // or an error, the stream is only good for destroying.
+  // Waits for the next response, and merges it into `response`. False if the server ended the call
+  // without an error. After that or an error, the stream is only good for destroying.
   virtual absl::StatusOr<bool> Receive(Message& response, Deadline deadline) = 0;
 };
 

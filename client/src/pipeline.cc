@@ -76,7 +76,7 @@ absl::Status Pipeline::AnswerOldest(Job& job, absl::Status& refusal) {
     }
     for (;; deadline = connection_.NextDeadline()) {
       const Clock::time_point start = Clock::now();
-      const absl::StatusOr<bool> received = stream_->Receive(job.response(), deadline);
+      const absl::StatusOr<bool> received = stream_->Receive(job.NextResponse(), deadline);
       waited += Clock::now() - start;
       if (!received.value_or(false)) {
         stream_.reset();

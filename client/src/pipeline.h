@@ -34,8 +34,9 @@ class Job {
   // Makes a request of up to `most` entries, and returns what the source said last. Even with an
   // error, the batch holds the entries before it.
   virtual absl::StatusOr<Supply> Fill(size_t most, Batch& batch) = 0;
-  virtual Message& response() = 0;
-  // Hands over the answers in response(), and counts them in `batch.answered`.
+  // An empty message to receive the next response in.
+  virtual Message& NextResponse() = 0;
+  // Hands over the answers in that response, and counts them in `batch.answered`.
   virtual absl::Status Deliver(Batch& batch) = 0;
   // The stream is new, so the responses to the oldest batch start over.
   virtual void Restart() {}

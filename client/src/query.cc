@@ -127,7 +127,19 @@ class QueryJob final : public internal::Job {
     return supply;
   }
 
-  internal::Message& response() override { return response_; }
+  internal::Message& NextResponse() override {
+    // Clear would free the nested message, and with it strings that the next ids can reuse.
+    const auto ids = [&] {
+      return response_.mutable_packed_results()->mutable_items()->mutable_ids();
+    };
+    google::protobuf::RepeatedPtrField<std::string> strings;
+    strings.Swap(ids());
+    strings.Clear();
+    response_.Clear();
+    strings.Swap(ids());
+    return response_;
+  }
+
   void Restart() override { reader_.Restart(); }
 
   absl::Status Deliver(Batch& batch) override {

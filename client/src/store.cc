@@ -48,7 +48,10 @@ class StoreJob final : public internal::Job {
     return supply;
   }
 
-  internal::Message& response() override { return response_; }
+  internal::Message& NextResponse() override {
+    response_.Clear();
+    return response_;
+  }
 
   absl::Status Deliver(Batch& batch) override {
     const auto count = static_cast<int>(batch.count);

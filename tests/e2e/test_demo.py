@@ -3,6 +3,7 @@
 import re
 import signal
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 from harness import ENV
@@ -22,12 +23,15 @@ def test_demo_recalls_the_font_and_touches_no_other_memory(server):
     output = server.run("demo").stdout
     assert server.json("list") == before
 
-    wide = [line for line in FONT.read_text().split() if len(line.split(":")[1]) == 64]
+    wide = re.findall(r":(\w{64})$", FONT.read_text(), re.MULTILINE)
     assert f"Stored {len(wide):,} glyphs" in output
     assert max(map(len, output.splitlines())) <= 80
     assert "U+8A18" in output and "█" in output and "▒" in output
     assert shares(output, "10% noise")[0] > 90
-    assert shares(output, "half hidden")[0] > 80
+    # Half a glyph gives the whole exactly when no other glyph has that half.
+    halves = Counter(bitmap[:32] for bitmap in set(wide))
+    unique = 100 * sum(halves[bitmap[:32]] == 1 for bitmap in wide) / len(wide)
+    assert shares(output, "half hidden") == [round(unique, 1), round(100 - unique, 1)]
     assert shares(output, "exact")[-1] > 95
     assert shares(output, "hebb")[0] == 100 and shares(output, "hebb")[-1] < 5
 
