@@ -216,6 +216,9 @@ class Grammar {
 
 // The combinations that would leave something that was typed without effect.
 absl::Status CheckCombination(const Arguments& arguments) {
+  if (arguments.shape && arguments.json && !arguments.png) {
+    return Invalid("--shape draws for people; with --json it needs --png");
+  }
   const files::ReadOptions& read = arguments.read;
   if (!arguments.file) {
     const std::string columns = read.id_column + read.key_column + read.value_column +

@@ -61,7 +61,8 @@ class Flags {
       target.push_back(text);
       return true;
     };
-    return Add(name, type, "", help, add)->take_all()->allow_extra_args(!name.starts_with('-'));
+    CLI::Option* option = Add(name, type, "", help, add)->take_all();
+    return name.starts_with('-') ? option : option->expected(1, -1)->allow_extra_args();
   }
 
   template <typename Target>

@@ -12,7 +12,6 @@ namespace engram::cli {
 absl::Status Get(const Context& context) {
   const Arguments& arguments = context.arguments;
   if (arguments.shape) {
-    if (arguments.json) return Invalid("--shape draws for people, and does not go with --json");
     ENGRAM_ASSIGN_OR_RETURN(const MemoryInfo info, context.client.GetMemory(arguments.memory));
     ENGRAM_RETURN_IF_ERROR(CheckShape(arguments.shape, info.spec));
   }

@@ -48,14 +48,17 @@ absl::StatusOr<std::vector<LabelledCue>> TypedCues(const Arguments& arguments,
 // Writes answers as PNG files: to one file, or each into a folder.
 class PngWriter {
  public:
-  explicit PngWriter(const std::string& path)
-      : path_(path), to_folder_(!absl::EndsWithIgnoreCase(path, ".png")) {}
+  PngWriter(const std::string& path, Console& console)
+      : console_(console), path_(path), to_folder_(!absl::EndsWithIgnoreCase(path, ".png")) {}
 
   absl::Status Write(uint64_t number, const LabelledCue& cue, const Result& result,
                      std::optional<files::Shape> shape) const {
     if (!shape) return Invalid("--png needs a picture as the cue, or --shape");
     if (!to_folder_ && number > 1) return Invalid("--png: for several cues, name a folder");
-    if (result.output.empty() && result.key.empty()) return absl::OkStatus();
+    if (result.output.empty() && result.key.empty()) {
+      console_.Say(absl::StrFormat("cue %d has no answer, so no picture is written", number));
+      return absl::OkStatus();
+    }
     for (const Pattern* pattern : {&result.output, &result.key, &result.value}) {
       if (!Fits(*pattern, shape)) continue;
       if (!to_folder_) return files::WritePng(path_, *pattern, *shape);
@@ -71,6 +74,7 @@ class PngWriter {
   }
 
  private:
+  Console& console_;
   const std::filesystem::path path_;
   const bool to_folder_;
 };
@@ -106,7 +110,7 @@ class Query {
   absl::Status Prepare() {
     ENGRAM_ASSIGN_OR_RETURN(const MemoryInfo info, client_.GetMemory(arguments_.memory));
     ENGRAM_RETURN_IF_ERROR(CheckShape(arguments_.shape, info.spec));
-    if (arguments_.png) png_.emplace(*arguments_.png);
+    if (arguments_.png) png_.emplace(*arguments_.png, console_);
     if (!arguments_.file) {
       ENGRAM_ASSIGN_OR_RETURN(held_.emplace_back(), TypedCues(arguments_, info.spec));
       ungiven_ = held_.back();

@@ -57,6 +57,7 @@ def test_version():
         ("recall m 1 --clamp", '"--clamp"; see engram recall --help'),
         ("recall m 1 --diagonal nan", "from 0 to 1"),
         ("recall m 1 --file f", "not both"),
+        ("recall m 1 --shape 1x1 --json", "needs --png"),
         ("store m 1 --key-column 2", "need --file"),
         ("store m --file f --id a", "--id-column"),
         ("list --timeout soon", "such as 500ms"),
