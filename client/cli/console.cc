@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -13,6 +14,15 @@
 #include "text.h"
 
 namespace engram::cli {
+namespace {
+
+// Whether standard output can take more within half a second.
+bool AwaitRoom() {
+  pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
+  return poll(&output, 1, 500) > 0;
+}
+
+}  // namespace
 
 Console::Console()
     : has_status_line_(isatty(STDERR_FILENO) != 0), out_is_terminal_(isatty(STDOUT_FILENO) != 0) {
@@ -27,18 +37,21 @@ Console::~Console() {
 absl::Status Console::Flush() {
   if (out_is_terminal_ && !out_.empty()) ShowStatus("");
   for (std::string_view rest = out_; !rest.empty() && failure_.ok();) {
-    const ssize_t written = write(STDOUT_FILENO, rest.data(), rest.size());
-    if (written >= 0) {
-      rest.remove_prefix(written);
-      // A reader that has stalled must not hold up Ctrl-C.
-      if (!rest.empty()) failure_ = CheckInterrupt();
-    } else if (errno == EAGAIN) {
-      pollfd writable{.fd = STDOUT_FILENO, .events = POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (errno == EINTR || errno == EPIPE) {
-      if (errno == EPIPE) Interrupt(SIGPIPE);
+    // After Ctrl-C a reader still gets the rest, but one that has stalled holds nothing up.
+    const bool hurry = InterruptFlag();
+    if (hurry && !AwaitRoom()) {
       failure_ = CheckInterrupt();
-    } else {
+      break;
+    }
+    const std::string_view part = hurry ? rest.substr(0, PIPE_BUF) : rest;
+    if (const ssize_t written = write(STDOUT_FILENO, part.data(), part.size()); written >= 0) {
+      rest.remove_prefix(written);
+    } else if (errno == EAGAIN) {
+      AwaitRoom();
+    } else if (errno == EPIPE) {
+      Interrupt(SIGPIPE);
+      failure_ = CheckInterrupt();
+    } else if (errno != EINTR) {
       failure_ = absl::DataLossError(
           absl::StrFormat("cannot write to standard output: %s", std::strerror(errno)));
     }

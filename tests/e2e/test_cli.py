@@ -7,12 +7,10 @@ import subprocess
 
 import numpy as np
 import pytest
+import test_guide
 from harness import BIN, ENV
 from PIL import Image
 
-COMMANDS = (
-    "create store recall complete get delete export weights info list drop health bench demo"
-).split()
 PAIRS = {"a": ("000111", "110100"), "b": ("101010", "001011"), "c": ("001011", "100110")}
 
 
@@ -32,12 +30,18 @@ def ids(answer):
     return [match["id"] for match in answer["matches"]]
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help_has_an_example(command):
-    done = engram(command, "--help")
-    assert done.returncode == 0
-    assert f"Example:\n  engram {command}" in done.stdout
-    assert max(map(len, done.stdout.splitlines())) <= 80
+def test_the_help_of_every_command_has_an_example():
+    commands = re.findall(r"^  ([a-z]+)   ", engram("--help").stdout, re.MULTILINE)
+    assert {"create", "demo"} <= set(commands)
+    for command in commands:
+        done = engram(command, "--help")
+        assert done.returncode == 0
+        assert f"Example:\n  engram {command}" in done.stdout
+        assert max(map(len, done.stdout.splitlines())) <= 80
+
+
+def test_the_manual_shows_real_output(server, tmp_path):
+    test_guide.test_the_commands_print_what_the_page_shows(server, tmp_path, "cli.md")
 
 
 def test_version():
@@ -177,7 +181,7 @@ def test_exit_statuses_of_calls(server):
         (["1111101?"], "11111011"),
         (["1111101?", "--notation", "hex"], "fb"),
         (["-1 1 1 1 1 -1 1 1"], "11111011"),
-        ("-1 1 1 1 1 -1 1 1".split(), "11111011"),
+        (["-1", "1", "1", "1", "1", "-1", "1", "1"], "11111011"),
         (["1,1,1,1,1,0,1,0"], "11111011"),
     ],
 )

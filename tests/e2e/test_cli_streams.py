@@ -1,5 +1,6 @@
 """engram on large files, pipes and terminals, and when it is stopped."""
 
+import contextlib
 import json
 import os
 import pty
@@ -7,6 +8,7 @@ import random
 import re
 import signal
 import subprocess
+import threading
 import time
 
 import pytest
@@ -22,9 +24,16 @@ def lines(rows):
     return "".join(f"{row}\n" for row in rows)
 
 
+@contextlib.contextmanager
 def start(server, *arguments, **streams):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    return subprocess.Popen(server.command(*arguments), text=True, env=ENV, **pipes | streams)
+    command = server.command(*arguments)
+    with subprocess.Popen(command, text=True, env=ENV, **pipes | streams) as process:
+        watchdog = threading.Timer(30, process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        yield process
+    watchdog.cancel()
 
 
 def ask(process, line):
@@ -82,11 +91,11 @@ def test_cues_before_a_bad_one_are_answered(server):
 
 
 def test_a_slow_pipe_is_answered_line_by_line(server):
-    with start(server, "store", "m", "--file", "-", "--json") as store:
-        with start(server, "recall", "m", "--file", "-", "--json") as recall:
-            for key in keys(5):
-                receipt = ask(store, key)
-                assert ask(recall, key)["matches"][0]["id"] == receipt["id"]
+    piped = ("m", "--file", "-", "--json")
+    with start(server, "store", *piped) as store, start(server, "recall", *piped) as recall:
+        for key in keys(5):
+            receipt = ask(store, key)
+            assert ask(recall, key)["matches"][0]["id"] == receipt["id"]
     assert (store.returncode, recall.returncode) == (0, 0)
 
 
@@ -117,6 +126,14 @@ def test_a_store_stopped_midway_says_exactly_what_was_stored(server, many, how):
             store.send_signal(how)
         assert 0 < said_stored(store.stderr.read()) == stored(server) < 200_000
     assert store.returncode == -how
+
+
+def test_an_interrupted_store_still_gives_a_receipt_for_each_item(server, many):
+    with start(server, "store", "m", "--file", many, "--json") as store:
+        first = store.stdout.readline()
+        store.send_signal(signal.SIGINT)
+        receipts = [json.loads(line) for line in [first, *store.stdout]]
+        assert len(receipts) == said_stored(store.stderr.read()) == stored(server)
 
 
 def test_a_server_that_dies_leaves_the_count_honest(server, many):
