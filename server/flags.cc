@@ -28,6 +28,9 @@ Value Path(const std::string& type, std::string& target) {
   return {type, "a path", [&target](const std::string& text) { return !(target = text).empty(); }};
 }
 
+// Only an empty one is refused here, since a refusal quotes the value.
+Value Url(std::string& target) { return {"URL", "a URL", Path("", target).read}; }
+
 Value Count(size_t& target, size_t most) {
   return {"N", absl::StrFormat("a whole number from 1 to %d", most),
           [&target, most](const std::string& text) {
@@ -117,6 +120,8 @@ void Declare(Options& options, Flags& flags) {
               "Where to serve (127.0.0.1:7411); port 0 takes a free one");
   options.Add("--data", Path("DIR", flags.data),
               "The data directory, which is created if need be (engram-data)");
+  options.Add("--postgres", Url(flags.postgres),
+              "Be a replica of the cluster in this PostgreSQL database, in place of --data");
   options.Add("--token-file", Path("FILE", flags.access.token_file),
               "A token that may read and write");
   options.Add("--read-token-file", Path("FILE", flags.access.read_token_file),
@@ -166,7 +171,15 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
   try {
     app.parse(argc, argv);
     options.Read();
+    if (app.count("--data") != 0 && !flags.postgres.empty()) {
+      throw CLI::ValidationError("--data", "cannot go with --postgres or ENGRAM_POSTGRES");
+    }
   } catch (const CLI::ParseError& error) {
+    if (std::string_view{error.what()}.find("://") != std::string_view::npos) {
+      app.exit(
+          CLI::ValidationError("a URL, not shown in case it holds a password, is out of place"));
+      return 2;
+    }
     return app.exit(error) == 0 ? 0 : 2;
   }
   return std::nullopt;

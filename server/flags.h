@@ -22,6 +22,7 @@ struct Flags {
 
   Address listen{"127.0.0.1", 7411};
   std::string data = "engram-data";
+  std::string postgres;  // a URL, which may hold a password; if set, `data` is not used
   rpc::AccessOptions access;
   rpc::Limits limits;
   size_t max_memory = memory::MachineRam() / 4 * 3;

@@ -21,6 +21,7 @@
 #include "metrics/endpoint.h"
 #include "metrics/timed_journal.h"
 #include "rpc/server.h"
+#include "storage/postgres_journal.h"
 #include "storage/sqlite_journal.h"
 
 namespace engram {
@@ -52,7 +53,10 @@ void HandleSignals(int status) {
 }
 
 absl::StatusOr<std::unique_ptr<storage::Journal>> OpenJournal(const Flags& flags) {
-  return storage::OpenSqliteJournal(flags.data);
+  if (flags.postgres.empty()) return storage::OpenSqliteJournal(flags.data);
+  const bool serve = flags.command == Flags::Command::kServe;
+  return storage::OpenPostgresJournal(
+      flags.postgres, serve ? storage::Company::kReplicas : storage::Company::kAlone);
 }
 
 // The default follows the server's port and gives way, so that any number can share a machine.
@@ -87,7 +91,8 @@ absl::Status Serve(const Flags& flags) {
   ENGRAM_ASSIGN_OR_RETURN(const auto endpoint, ServeMetrics(flags, metrics, *catalog));
   const std::string address = server->address().ToString();
   spdlog::info("engramd {} serves {} memories from {} on {}, with {} threads of {}", ENGRAM_VERSION,
-               catalog->List("", kMaxMemories).size(), Quoted(flags.data), address, bits::Threads(),
+               catalog->List("", kMaxMemories).size(),
+               flags.postgres.empty() ? Quoted(flags.data) : "PostgreSQL", address, bits::Threads(),
                bits::InstructionSet());
   if (endpoint) spdlog::info("metrics are at http://{}/metrics", endpoint->address().ToString());
   if (!flags.listen.IsLoopback() && !access.tls()) {

@@ -7,35 +7,53 @@
 #include "memory/checks.h"
 
 namespace engram::memory {
+namespace {
+
+absl::Status Missing(std::string_view name) {
+  if (name.empty()) return Invalid("memory: is missing; give the memory's name");
+  return absl::NotFoundError(absl::StrFormat("memory %s does not exist", Quoted(name)));
+}
+
+bool Agree(const std::shared_ptr<Memory>& held,
+           const std::optional<storage::StoredMemory>& stored) {
+  return stored ? held != nullptr && held->id() == stored->id : held == nullptr;
+}
+
+}  // namespace
 
 Catalog::Catalog(std::unique_ptr<storage::Journal> journal, size_t max_ram)
-    : journal_(std::move(journal)), ram_(max_ram), compactor_([this] { return CompactAll(); }) {}
+    : journal_(std::move(journal)),
+      exclusive_(journal_->exclusive()),
+      ram_(max_ram),
+      compactor_([this] { return CompactAll(); }) {}
 
 absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(std::unique_ptr<storage::Journal> journal,
                                                        size_t max_ram) {
   std::unique_ptr<Catalog> catalog(new Catalog(std::move(journal), max_ram));
   ENGRAM_ASSIGN_OR_RETURN(const auto all, catalog->journal_->List());
   for (const storage::StoredMemory& stored : all) {
-    ENGRAM_RETURN_IF_ERROR(
-        At("memory " + Quoted(stored.spec.name), catalog->Add(stored)->CatchUp()));
+    const absl::Status status = catalog->Add(stored)->CatchUp();
+    if (absl::IsNotFound(status)) {
+      catalog->Remove(stored.spec.name);  // another server has just dropped it
+    } else if (!status.ok()) {
+      return status;
+    }
   }
+  if (!catalog->exclusive_)
+    catalog->follower_.emplace([&self = *catalog] { return self.Refresh(); });
   return catalog;
-}
-
-std::shared_ptr<Memory> Catalog::Add(const storage::StoredMemory& stored) {
-  auto memory = std::make_shared<Memory>(*journal_, ram_, stored, [this] { compactor_.Wake(); });
-  const std::lock_guard lock(map_mutex_);
-  return memories_[stored.spec.name] = std::move(memory);
 }
 
 absl::StatusOr<std::shared_ptr<Memory>> Catalog::Create(const MemorySpec& spec) {
   ENGRAM_RETURN_IF_ERROR(CheckSpec(spec));
+  if (Count() >= kMaxMemories) ENGRAM_RETURN_IF_ERROR(Refresh());
   const std::lock_guard lock(change_mutex_);
-  if (Find(spec.name).ok()) {
+  if (!exclusive_) ENGRAM_RETURN_IF_ERROR(Reconcile(spec.name).status());
+  if (Held(spec.name) != nullptr) {
     return absl::AlreadyExistsError(absl::StrFormat(
         "memory %s already exists; drop it or choose another name", Quoted(spec.name)));
   }
-  if (memories_.size() >= kMaxMemories) {
+  if (Count() >= kMaxMemories) {
     return absl::ResourceExhaustedError(
         absl::StrFormat("the server holds its limit of %d memories; drop one", kMaxMemories));
   }
@@ -45,22 +63,104 @@ absl::StatusOr<std::shared_ptr<Memory>> Catalog::Create(const MemorySpec& spec) 
   return Add(stored);
 }
 
-absl::StatusOr<std::shared_ptr<Memory>> Catalog::Find(std::string_view name) const {
-  const std::lock_guard lock(map_mutex_);
-  const auto found = memories_.find(name);
-  if (found != memories_.end()) return found->second;
-  if (name.empty()) return Invalid("memory: is missing; give the memory's name");
-  return absl::NotFoundError(absl::StrFormat("memory %s does not exist", Quoted(name)));
+absl::StatusOr<std::shared_ptr<Memory>> Catalog::Find(std::string_view name, Freshness freshness) {
+  if (exclusive_ || freshness == Freshness::kStale || name.empty()) {
+    if (std::shared_ptr<Memory> memory = Held(name)) return memory;
+    return Missing(name);
+  }
+  ENGRAM_ASSIGN_OR_RETURN(std::optional<storage::StoredMemory> stored, journal_->Find(name));
+  return Follow(name, std::move(stored));
 }
 
 absl::Status Catalog::Drop(std::string_view name) {
   const std::lock_guard lock(change_mutex_);
-  ENGRAM_ASSIGN_OR_RETURN(const std::shared_ptr<Memory> memory, Find(name));
-  // NotFound means that an earlier drop, whose outcome was unknown, went through.
-  if (absl::Status s = journal_->Drop(memory->id()); !s.ok() && !absl::IsNotFound(s)) return s;
-  const std::lock_guard map_lock(map_mutex_);
-  memories_.erase(memories_.find(name));
-  return absl::OkStatus();
+  if (!exclusive_) ENGRAM_RETURN_IF_ERROR(Reconcile(name).status());
+  const std::shared_ptr<Memory> memory = Held(name);
+  if (memory == nullptr) return Missing(name);
+  const absl::Status status = journal_->Drop(memory->id());
+  if (!status.ok() && !absl::IsNotFound(status)) return status;
+  Remove(name);
+  // NotFound means that another server dropped it or, if there is none, that an earlier drop whose
+  // outcome was unknown went through.
+  return status.ok() || exclusive_ ? absl::OkStatus() : Missing(name);
+}
+
+absl::Status Catalog::Refresh() {
+  if (exclusive_) return absl::OkStatus();
+  std::map<std::string, std::optional<storage::StoredMemory>> names;
+  ENGRAM_ASSIGN_OR_RETURN(const auto all, journal_->List());
+  for (const storage::StoredMemory& stored : all) names.emplace(stored.spec.name, stored);
+  {
+    const std::lock_guard lock(map_mutex_);
+    for (const auto& [name, memory] : memories_) names.try_emplace(name);
+  }
+  absl::Status first_failure;
+  for (auto& [name, stored] : names) {
+    const absl::Status status = Follow(name, std::move(stored)).status();
+    if (absl::IsUnavailable(status)) return status;
+    if (!absl::IsNotFound(status)) first_failure.Update(status);
+  }
+  return first_failure;
+}
+
+void Catalog::Watch(Follower::Watcher watcher) {
+  if (follower_) {
+    follower_->Watch(std::move(watcher));
+  } else if (watcher) {
+    watcher(true);
+  }
+}
+
+// Brings what is held under `name` up to `stored`, which the journal has just said of it.
+absl::StatusOr<std::shared_ptr<Memory>> Catalog::Follow(
+    std::string_view name, std::optional<storage::StoredMemory> stored) {
+  std::shared_ptr<Memory> memory = Held(name);
+  if (!Agree(memory, stored)) {
+    const std::lock_guard lock(change_mutex_);
+    ENGRAM_ASSIGN_OR_RETURN(stored, Reconcile(name));
+    memory = Held(name);
+  }
+  if (!stored) return Missing(name);
+  const absl::Status status = memory->CatchUp(stored->position);
+  if (status.ok()) return memory;
+  return absl::IsNotFound(status) ? Missing(name) : status;
+}
+
+// Makes the name stand for the memory that it stands for in the journal. A new one is still empty.
+absl::StatusOr<std::optional<storage::StoredMemory>> Catalog::Reconcile(std::string_view name) {
+  ENGRAM_ASSIGN_OR_RETURN(std::optional<storage::StoredMemory> stored, journal_->Find(name));
+  if (Agree(Held(name), stored)) return stored;
+  if (stored) {
+    Add(*stored);
+  } else {
+    Remove(name);
+  }
+  return stored;
+}
+
+std::shared_ptr<Memory> Catalog::Add(const storage::StoredMemory& stored) {
+  auto memory = std::make_shared<Memory>(*journal_, ram_, stored, [this] { compactor_.Wake(); });
+  std::shared_ptr<Memory> replaced;  // freed after the lock
+  const std::lock_guard lock(map_mutex_);
+  replaced = std::exchange(memories_[stored.spec.name], memory);
+  return memory;
+}
+
+void Catalog::Remove(std::string_view name) {
+  decltype(memories_)::node_type removed;  // freed after the lock
+  const std::lock_guard lock(map_mutex_);
+  removed = memories_.extract(memories_.find(name));
+}
+
+std::shared_ptr<Memory> Catalog::Held(std::string_view name) const {
+  const std::lock_guard lock(map_mutex_);
+  const auto found = memories_.find(name);
+  return found == memories_.end() ? nullptr : found->second;
+}
+
+size_t Catalog::Count() const {
+  const std::lock_guard lock(map_mutex_);
+  return memories_.size();
 }
 
 std::vector<std::shared_ptr<Memory>> Catalog::List(std::string_view after, size_t most) const {
@@ -74,7 +174,7 @@ std::vector<std::shared_ptr<Memory>> Catalog::List(std::string_view after, size_
 
 bool Catalog::CompactAll() const {
   bool worked = false;
-  for (const std::shared_ptr<Memory>& memory : List("", kMaxMemories)) worked |= memory->Compact();
+  for (const std::shared_ptr<Memory>& memory : List("", SIZE_MAX)) worked |= memory->Compact();
   return worked;
 }
 

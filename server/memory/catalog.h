@@ -2,33 +2,51 @@
 #define ENGRAM_SERVER_MEMORY_CATALOG_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "memory/compactor.h"
+#include "memory/follower.h"
 #include "memory/memory.h"
 
 namespace engram::memory {
 
-// The named memories of a journal. Thread-safe. A Memory that it hands out stays usable after a
-// drop, when its writes fail with NotFound, but must not outlive the catalog.
+// What a read must see.
+enum class Freshness : uint8_t {
+  kFresh,  // every write acknowledged before it began, by any server of the journal
+  kStale,  // whatever this server holds
+};
+
+// The named memories of a journal, which other servers may share. Thread-safe. A Memory that it
+// hands out stays usable after a drop, when its writes fail with NotFound, but must not outlive the
+// catalog.
 class Catalog {
  public:
-  // Loads every memory. Writes that would take their RAM past `max_ram` are refused.
+  // Loads every memory, and from then on follows what others write. Writes that would take the
+  // memories' RAM past `max_ram` are refused.
   static absl::StatusOr<std::unique_ptr<Catalog>> Open(std::unique_ptr<storage::Journal> journal,
                                                        size_t max_ram);
 
   absl::StatusOr<std::shared_ptr<Memory>> Create(const MemorySpec& spec);
-  absl::StatusOr<std::shared_ptr<Memory>> Find(std::string_view name) const;
+  absl::StatusOr<std::shared_ptr<Memory>> Find(std::string_view name,
+                                               Freshness freshness = Freshness::kFresh);
   absl::Status Drop(std::string_view name);
 
-  // Up to `most` memories whose names come after `after`, by name.
+  // Makes every memory, and the list of them, fresh.
+  absl::Status Refresh();
+  // Up to `most` of the memories held here whose names come after `after`, by name.
   std::vector<std::shared_ptr<Memory>> List(std::string_view after, size_t most) const;
+
+  // Tells `watcher` whether the journal can be reached: now, and from another thread whenever that
+  // changes. It replaces the last watcher, and may be null.
+  void Watch(Follower::Watcher watcher);
 
   const RamBudget& ram() const { return ram_; }
 
@@ -38,15 +56,28 @@ class Catalog {
  private:
   Catalog(std::unique_ptr<storage::Journal> journal, size_t max_ram);
 
+  // Null if none is held.
+  std::shared_ptr<Memory> Held(std::string_view name) const;
+  size_t Count() const;
+  absl::StatusOr<std::shared_ptr<Memory>> Follow(std::string_view name,
+                                                 std::optional<storage::StoredMemory> stored);
+  // These need change_mutex_.
+  absl::StatusOr<std::optional<storage::StoredMemory>> Reconcile(std::string_view name);
   std::shared_ptr<Memory> Add(const storage::StoredMemory& stored);
+  void Remove(std::string_view name);
+
   bool CompactAll() const;
 
   std::unique_ptr<storage::Journal> journal_;
+  const bool exclusive_;
   RamBudget ram_;
-  std::mutex change_mutex_;  // held across a create or a drop, so that readers need not wait
+  // Held from asking the journal about a name until memories_ agrees, so that an older answer never
+  // undoes a newer one. Readers need not wait for it.
+  std::mutex change_mutex_;
   mutable std::mutex map_mutex_;
   std::map<std::string, std::shared_ptr<Memory>, std::less<>> memories_;
   Compactor compactor_;
+  std::optional<Follower> follower_;  // last, since its thread uses the rest
 };
 
 }  // namespace engram::memory

@@ -1,6 +1,7 @@
 #include "memory/memory.h"
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
 #include <new>
 #include <utility>
@@ -42,6 +43,8 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Replay(storage::Journal& journal
   return from->Apply(removed, std::move(added), position);
 }
 
+absl::Status OutOfRam() { return absl::ResourceExhaustedError("the server ran out of RAM"); }
+
 }  // namespace
 
 // The revisions of a group of writes, not yet committed.
@@ -76,9 +79,23 @@ void Memory::Publish(std::shared_ptr<const Snapshot> next) {
   if (merge_due) changed_();
 }
 
-absl::Status Memory::CatchUp() {
-  const std::lock_guard lock(write_mutex_);
-  return Reload();
+absl::Status Memory::CatchUp(std::optional<storage::Position> seen) {
+  // A higher revision proves nothing, since the journal may have gone back in time.
+  if (snapshot()->position() == seen) return absl::OkStatus();
+  Want mine{seen};
+  catch_ups_.Submit(mine, [this](std::span<Want* const> group) {
+    const std::lock_guard lock(write_mutex_);
+    const auto met = [now = snapshot()->position()](Want* want) { return want->position == now; };
+    if (std::all_of(group.begin(), group.end(), met)) return;
+    absl::Status status;
+    try {
+      status = Reload();
+    } catch (const std::bad_alloc&) {
+      status = OutOfRam();
+    }
+    for (Want* want : group) want->outcome = status;
+  });
+  return mine.outcome;
 }
 
 absl::Status Memory::Reload() {
@@ -136,21 +153,43 @@ absl::StatusOr<DeleteOutcome> Memory::Delete(std::span<const std::string_view> i
 absl::StatusOr<std::shared_ptr<const Snapshot>> Memory::Submit(Judge judge,
                                                                const Cancelled& cancelled) {
   Write write{judge, cancelled};
-  writes_.Submit(write, [this](std::span<Write* const> group) {
-    const std::lock_guard lock(write_mutex_);
-    absl::Status status;
-    try {
-      do {
-        status = Commit(group);
-      } while (absl::IsAborted(status));
-    } catch (const std::bad_alloc&) {
-      status = absl::ResourceExhaustedError("the server ran out of RAM");
-    }
-    ram_.Set(snapshot()->bytes());
-    if (status.ok()) return;
-    for (Write* failed : group) failed->outcome = status;
-  });
+  writes_.Submit(write, [this](std::span<Write* const> group) { Settle(group); });
   return std::move(write.outcome);
+}
+
+// Gives each write its outcome. Only a commit that surely did not happen is tried again.
+void Memory::Settle(std::span<Write* const> writes) {
+  using Clock = std::chrono::steady_clock;
+  std::unique_ptr<storage::Journal::Turn> turn;
+  std::chrono::milliseconds took{};
+  absl::Status status;
+  bool refused_whole = false;
+  do {
+    std::unique_lock lock(write_mutex_, std::defer_lock);
+    try {
+      if (absl::IsAborted(status)) {
+        turn.reset();
+        turn = journal_.AwaitTurn(id_, 2 * took);
+      }
+      const Clock::time_point start = Clock::now();
+      lock.lock();
+      status = Commit(writes);
+      took = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
+      refused_whole = absl::IsResourceExhausted(status);
+    } catch (const std::bad_alloc&) {
+      status = OutOfRam();
+    }
+    if (lock) ram_.Set(snapshot()->bytes());
+  } while (absl::IsAborted(status));
+  turn.reset();
+
+  if (refused_whole && writes.size() > 1) {
+    // A disk with no room for one write may have room for the others.
+    Settle(writes.first(writes.size() / 2));
+    Settle(writes.subspan(writes.size() / 2));
+  } else if (!status.ok()) {
+    for (Write* failed : writes) failed->outcome = status;
+  }
 }
 
 absl::Status Memory::Commit(std::span<Write* const> writes) {
@@ -180,13 +219,12 @@ absl::Status Memory::Stage(const Write& write, Pending& pending) {
         Segment::BytesFor(edit.added) + weights - std::min(weights, before.model().bytes()),
         absl::StrFormat("growing the memory to %d items", items)));
   }
-  const storage::Position from = before.position();
-  const storage::Position to{from.revision + 1, from.next_sequence + edit.added.size()};
-  storage::Revision revision{from, std::move(edit.removed),
-                             edit.added.Encode(pending.records.emplace_back())};
+  storage::Revision revision{before.position(), std::move(edit.removed),
+                             edit.added.Encode(pending.records.emplace_back()), stamps_()};
   std::vector<ItemList> added;
   added.push_back(std::move(edit.added));
-  std::shared_ptr<const Snapshot> after = before.Apply(revision.removed, std::move(added), to);
+  std::shared_ptr<const Snapshot> after =
+      before.Apply(revision.removed, std::move(added), revision.to());
   if (write.cancelled()) return absl::CancelledError("the call was cancelled");
   ram_.Set(after->bytes());
   pending.revisions.push_back(std::move(revision));

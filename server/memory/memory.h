@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/random/random.h"
 #include "absl/status/statusor.h"
 #include "memory/ram_budget.h"
 #include "memory/snapshot.h"
@@ -46,9 +47,11 @@ class Memory {
   storage::MemoryId id() const { return id_; }
   std::shared_ptr<const Snapshot> snapshot() const;
 
-  // Applies what the journal holds and the snapshot lacks.
-  absl::Status CatchUp();
+  // Applies what the journal holds and the snapshot lacks. Concurrent callers share the work. There
+  // is none if the snapshot stands at `seen`, where the journal was just found to stand.
+  absl::Status CatchUp(std::optional<storage::Position> seen = std::nullopt);
 
+  // A write that changes nothing is judged on the snapshot alone, so catch up first.
   absl::StatusOr<StoreOutcome> Store(const ItemList& batch, std::optional<uint32_t> unless_within,
                                      const Cancelled& cancelled);
   absl::StatusOr<DeleteOutcome> Delete(std::span<const std::string_view> ids,
@@ -72,8 +75,13 @@ class Memory {
     absl::StatusOr<std::shared_ptr<const Snapshot>> outcome = absl::UnknownError("not yet run");
   };
   struct Pending;
+  struct Want {
+    std::optional<storage::Position> position;
+    absl::Status outcome;
+  };
 
   absl::StatusOr<std::shared_ptr<const Snapshot>> Submit(Judge judge, const Cancelled& cancelled);
+  void Settle(std::span<Write* const> writes);
   // These need write_mutex_.
   absl::Status Commit(std::span<Write* const> writes);
   absl::Status Stage(const Write& write, Pending& pending);
@@ -84,9 +92,11 @@ class Memory {
   const storage::MemoryId id_;
   const std::function<void()> changed_;
   storage::GroupCommit<Write> writes_;
+  storage::GroupCommit<Want> catch_ups_;
 
   std::mutex write_mutex_;
   RamBudget::Share ram_;
+  absl::InsecureBitGen stamps_;
   bool maybe_behind_ = false;  // a commit failed in a way that leaves its outcome unknown
 
   mutable std::mutex snapshot_mutex_;

@@ -12,7 +12,13 @@ class TimedJournal final : public storage::Journal {
   TimedJournal(std::unique_ptr<Journal> journal, Durations& commits)
       : journal_(std::move(journal)), commits_(commits) {}
 
+  bool exclusive() const override { return journal_->exclusive(); }
+
   absl::StatusOr<std::vector<storage::StoredMemory>> List() override { return journal_->List(); }
+
+  absl::StatusOr<std::optional<storage::StoredMemory>> Find(std::string_view name) override {
+    return journal_->Find(name);
+  }
 
   absl::StatusOr<storage::StoredMemory> Create(const MemorySpec& spec) override {
     return journal_->Create(spec);
@@ -25,6 +31,10 @@ class TimedJournal final : public storage::Journal {
     absl::Status status = journal_->Commit(memory, revisions);
     commits_.AddSince(start);
     return status;
+  }
+
+  std::unique_ptr<Turn> AwaitTurn(MemoryId memory, std::chrono::milliseconds needed) override {
+    return journal_->AwaitTurn(memory, needed);
   }
 
   absl::StatusOr<storage::Position> Read(MemoryId memory, storage::Position from,

@@ -14,7 +14,8 @@ constexpr size_t kFullResponseBytes = size_t{512} << 10;
 
 }  // namespace
 
-absl::Status Handle(const v1::BackupRequest& /*request*/, Exchange<v1::BackupResponse>& x) {
+absl::Status Handle(const v1::BackupRequest& request, Exchange<v1::BackupResponse>& x) {
+  if (!request.allow_stale()) ENGRAM_RETURN_IF_ERROR(x.catalog.Refresh());
   ENGRAM_ASSIGN_OR_RETURN(auto snapshots, backup::TakeSnapshots(x.catalog, x.cancelled));
   x.response.set_memories(snapshots.size());
   for (const auto& snapshot : snapshots) {

@@ -3,6 +3,8 @@
 #include <grpc/grpc.h>
 #include <spdlog/spdlog.h>
 
+#include <atomic>
+#include <ctime>
 #include <exception>
 #include <new>
 #include <string>
@@ -40,8 +42,13 @@ absl::Status Attempt(size_t request_bytes, absl::FunctionRef<absl::Status()> han
 
 // Only these are the server's trouble. The others may quote what the caller sent.
 bool IsWorthLogging(const absl::Status& status) {
-  return absl::IsInternal(status) || absl::IsDataLoss(status) || absl::IsUnavailable(status) ||
-         absl::IsResourceExhausted(status);
+  if (absl::IsUnavailable(status)) {
+    // A lost database fails every call alike, so one a second will do.
+    static std::atomic<std::time_t> last = 0;
+    const std::time_t now = std::time(nullptr);
+    return last.exchange(now) != now;
+  }
+  return absl::IsInternal(status) || absl::IsDataLoss(status) || absl::IsResourceExhausted(status);
 }
 
 }  // namespace

@@ -21,15 +21,21 @@ namespace {
 constexpr uint32_t kPageSize = 1000;
 constexpr int kWeightsPerResponse = 1 << 17;
 
-absl::StatusOr<std::shared_ptr<const memory::Snapshot>> Current(const memory::Catalog& catalog,
-                                                                std::string_view name) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory, catalog.Find(name));
+memory::Freshness Allowing(bool stale) {
+  return stale ? memory::Freshness::kStale : memory::Freshness::kFresh;
+}
+
+absl::StatusOr<std::shared_ptr<const memory::Snapshot>> Current(memory::Catalog& catalog,
+                                                                std::string_view name,
+                                                                bool allow_stale) {
+  ENGRAM_ASSIGN_OR_RETURN(const auto memory, catalog.Find(name, Allowing(allow_stale)));
   return memory->snapshot();
 }
 
 template <typename Request>
 absl::Status Answer(const Request& message, Exchange<v1::QueryResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot, Current(x.catalog, message.memory()));
+  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
+                          Current(x.catalog, message.memory(), message.options().allow_stale()));
   ENGRAM_ASSIGN_OR_RETURN(const QueryRequest request, ReadQuery(message, snapshot->spec()));
   ENGRAM_ASSIGN_OR_RETURN(
       memory::Query query,
@@ -54,7 +60,8 @@ absl::Status Handle(const v1::CreateMemoryRequest& request, Exchange<v1::CreateM
 }
 
 absl::Status Handle(const v1::GetMemoryRequest& request, Exchange<v1::GetMemoryResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot, Current(x.catalog, request.memory()));
+  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
+                          Current(x.catalog, request.memory(), request.allow_stale()));
   wire::Write(snapshot->Describe(request.measure()), x.response.mutable_memory());
   return absl::OkStatus();
 }
@@ -62,6 +69,7 @@ absl::Status Handle(const v1::GetMemoryRequest& request, Exchange<v1::GetMemoryR
 absl::Status Handle(const v1::ListMemoriesRequest& request, Exchange<v1::ListMemoriesResponse>& x) {
   const size_t size =
       request.page_size() == 0 ? kPageSize : std::min(request.page_size(), kPageSize);
+  if (!request.allow_stale()) ENGRAM_RETURN_IF_ERROR(x.catalog.Refresh());
   const auto memories = x.catalog.List(request.page_token(), size + 1);
   for (size_t i = 0; i < std::min(size, memories.size()); ++i) {
     wire::Write(memories[i]->snapshot()->Describe(false), x.response.add_memories());
@@ -105,7 +113,8 @@ absl::Status Handle(const v1::CompleteRequest& request, Exchange<v1::QueryRespon
 }
 
 absl::Status Handle(const v1::GetItemsRequest& request, Exchange<v1::GetItemsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot, Current(x.catalog, request.memory()));
+  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
+                          Current(x.catalog, request.memory(), request.allow_stale()));
   ENGRAM_ASSIGN_OR_RETURN(const auto ids, ReadIds(request.ids()));
   ENGRAM_ASSIGN_OR_RETURN(const v1::Form form, ReadForm(request.form()));
   ENGRAM_ASSIGN_OR_RETURN(const auto places, snapshot->Find(ids));
@@ -128,7 +137,8 @@ absl::Status Handle(const v1::DeleteItemsRequest& request, Exchange<v1::DeleteIt
 }
 
 absl::Status Handle(const v1::ListItemsRequest& request, Exchange<v1::ListItemsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory, x.catalog.Find(request.memory()));
+  ENGRAM_ASSIGN_OR_RETURN(const auto memory,
+                          x.catalog.Find(request.memory(), Allowing(request.allow_stale())));
   ENGRAM_ASSIGN_OR_RETURN(const v1::Form form, ReadForm(request.form()));
   // A token names the memory's id, so that it cannot page through a re-created name.
   const std::string prefix = absl::StrFormat("%d.", memory->id());
@@ -150,7 +160,8 @@ absl::Status Handle(const v1::ListItemsRequest& request, Exchange<v1::ListItemsR
 }
 
 absl::Status Handle(const v1::ExportItemsRequest& request, Exchange<v1::ExportItemsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot, Current(x.catalog, request.memory()));
+  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
+                          Current(x.catalog, request.memory(), request.allow_stale()));
   ENGRAM_ASSIGN_OR_RETURN(const v1::Form form, ReadForm(request.form()));
   for (std::optional<uint64_t> from = 0;;) {
     x.response.Clear();
@@ -168,7 +179,8 @@ absl::Status Handle(const v1::ExportItemsRequest& request, Exchange<v1::ExportIt
 
 absl::Status Handle(const v1::StreamWeightsRequest& request,
                     Exchange<v1::StreamWeightsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot, Current(x.catalog, request.memory()));
+  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
+                          Current(x.catalog, request.memory(), request.allow_stale()));
   x.response.set_revision(snapshot->revision());
   x.response.set_rows(snapshot->spec().key_bits);
   for (uint32_t row = 0; row < x.response.rows(); ++row) {

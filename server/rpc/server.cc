@@ -72,7 +72,8 @@ std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<Access:
 
 }  // namespace
 
-Server::Server(std::unique_ptr<Guard> guard) : guard_(std::move(guard)) {}
+Server::Server(memory::Catalog& catalog, std::unique_ptr<Guard> guard)
+    : catalog_(catalog), guard_(std::move(guard)) {}
 
 absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
                                                       metrics::Metrics& metrics,
@@ -83,7 +84,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   std::unique_ptr<Server> server(
-      new Server(std::make_unique<Guard>(options.access, options.limits, metrics)));
+      new Server(catalog, std::make_unique<Guard>(options.access, options.limits, metrics)));
   server->service_ = MakeService(catalog, *server->guard_);
   grpc::ServerBuilder builder;
   builder.RegisterService(server->service_.get());
@@ -110,13 +111,20 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
         "choose another with --listen",
         Quoted(options.listen.ToString())));
   }
-  server->server_->GetHealthCheckService()->SetServingStatus("engram.v1.EngramService", true);
+  grpc::HealthCheckServiceInterface* const health = server->server_->GetHealthCheckService();
+  // A replica that has lost its database still answers stale reads, and a restart would end that.
+  health->SetServingStatus("liveness", true);
+  catalog.Watch([health](bool healthy) {
+    for (const char* service : {"", "engram.v1.EngramService"})
+      health->SetServingStatus(service, healthy);
+  });
   server->address_ = {options.listen.host, static_cast<uint32_t>(port)};
   return server;
 }
 
 Server::~Server() {
   if (server_ == nullptr) return;
+  catalog_.Watch(nullptr);
   server_->GetHealthCheckService()->Shutdown();
   // gRPC alone would spend the whole grace on idle streams and connections.
   guard_->Drain(kGrace);

@@ -45,8 +45,9 @@ class Server {
   const Address& address() const { return address_; }
 
  private:
-  explicit Server(std::unique_ptr<Guard> guard);
+  Server(memory::Catalog& catalog, std::unique_ptr<Guard> guard);
 
+  memory::Catalog& catalog_;
   std::unique_ptr<Guard> guard_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Server> server_;

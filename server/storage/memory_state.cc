@@ -78,7 +78,8 @@ absl::StatusOr<std::vector<uint64_t>> MemoryState::Advance(std::span<const Revis
   Position& position = memory.position;
   std::vector<uint64_t> removed;
   for (const Revision& revision : revisions) {
-    if (revision.from != position) {
+    if (revision.from.revision != position.revision ||
+        revision.from.next_sequence != position.next_sequence) {
       return absl::AbortedError(absl::StrFormat("a write to revision %d found revision %d",
                                                 revision.from.revision, position.revision));
     }
@@ -120,5 +121,15 @@ absl::StatusOr<std::vector<uint64_t>> MemoryState::RemovedSince(Position from) c
   std::sort(removed.begin(), removed.end());
   return removed;
 }
+
+absl::Status MemoryState::Named(const absl::Status& status) const {
+  return absl::IsDataLoss(status) ? At("memory " + Quoted(memory.spec.name), status) : status;
+}
+
+absl::Status NameIsTaken(std::string_view name) {
+  return absl::AlreadyExistsError("a memory named " + Quoted(name) + " already exists");
+}
+
+absl::Status WasDropped() { return absl::NotFoundError("the memory was dropped"); }
 
 }  // namespace engram::storage

@@ -34,12 +34,18 @@ struct MemoryState {
   // What a reader at `from` must remove, ascending. OutOfRange if that is not known.
   absl::StatusOr<std::vector<uint64_t>> RemovedSince(Position from) const;
 
+  // Puts the memory's name before the message of a DataLoss.
+  absl::Status Named(const absl::Status& status) const;
+
   StoredMemory memory;
   Tally tally;  // of the live items
   // Every removal by a revision after `horizon` is in `removals`, oldest first.
   uint64_t horizon = 0;
   std::vector<Removal> removals;
 };
+
+absl::Status NameIsTaken(std::string_view name);
+absl::Status WasDropped();
 
 }  // namespace engram::storage
 

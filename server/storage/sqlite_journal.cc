@@ -27,6 +27,8 @@ class SqliteJournal final : public Journal {
  public:
   explicit SqliteJournal(SqliteFiles files) : files_(std::move(files)) {}
 
+  bool exclusive() const override { return true; }
+
   absl::StatusOr<std::vector<StoredMemory>> List() override {
     absl::StatusOr<std::vector<StoredMemory>> memories;
     ENGRAM_RETURN_IF_ERROR(

@@ -12,8 +12,6 @@ namespace engram::storage {
 // Opens the journal in `directory`, creating either if need be, and holds the directory for as long
 // as the journal lives. FailedPrecondition if another journal holds it, or if its database is
 // foreign or of a newer format; DataLoss if that is damaged. What is refused is left as it was.
-//
-// Lost items show only at the end of Journal::Read, so discard what a failed read delivered.
 absl::StatusOr<std::unique_ptr<Journal>> OpenSqliteJournal(const std::filesystem::path& directory);
 
 }  // namespace engram::storage

@@ -6,10 +6,9 @@
 #include <span>
 #include <string>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "storage/journal.h"
-#include "storage/run.h"
+#include "storage/run_edit.h"
+#include "storage/run_scan.h"
 #include "storage/sqlite.h"
 
 namespace engram::storage {
@@ -19,41 +18,28 @@ inline constexpr size_t kPageBytes = 8192;
 // One memory's items: a table with a run in each row, and about one row in each page. A table to
 // each memory means that stores always append, and that a drop frees pages without writing them.
 // All calls need an open transaction.
-class SqliteRuns {
+class SqliteRuns final : public RunTable {
  public:
-  SqliteRuns(Sqlite& db, MemoryId memory);
+  SqliteRuns(Sqlite& db, MemoryId memory) : db_(db), table_("runs_" + std::to_string(memory)) {}
 
   absl::Status Create();
   absl::Status Drop();
 
-  // Applies the revisions, and keeps `tally` in step. `removed` is all that they remove, ascending.
-  absl::Status Apply(std::span<const Revision> revisions, std::span<const uint64_t> removed,
-                     Tally& tally);
+  // Gives `scan` the runs that may hold items numbered `from` and up.
+  absl::Status Scan(uint64_t from, RunScan& scan);
 
-  // Visits the items numbered `from` and up, oldest first, and returns their tally.
-  absl::StatusOr<Tally> Scan(uint64_t from,
-                             absl::FunctionRef<absl::Status(std::span<const Record>)> visit);
+  // SQLite keeps a row within its page if it leaves 35 bytes free, and the row's header takes 5.
+  size_t capacity() const override { return kPageBytes - 40; }
+  absl::StatusOr<bool> LoadHolder(uint64_t sequence, Run& run) override;
+  absl::StatusOr<bool> LoadNext(Run& run) override;
+  absl::Status Erase(uint64_t first) override;
+  absl::Status Put(std::span<Run> runs) override;
 
  private:
-  struct Rewrite;
-
-  absl::Status Append(std::span<const Revision> revisions, std::span<const uint64_t> skipped,
-                      Tally& tally);
-  absl::Status Remove(std::span<const uint64_t> removed, Tally& tally);
-  absl::StatusOr<Rewrite> PlanRewrite(std::span<const uint64_t> removed, Tally tally,
-                                      size_t max_runs);
-
-  // Loads the run that `select` finds for `sequence` into run_ and items_. False if there is none.
-  absl::StatusOr<bool> Load(const std::string& select, uint64_t sequence);
-  absl::Status Put(std::span<const Run> runs);
+  absl::StatusOr<bool> Load(const char* where, uint64_t sequence, Run& run);
 
   Sqlite& db_;
-  const MemoryId memory_;
   const std::string table_;
-  const std::string select_holder_;
-  const std::string select_next_;
-  Run run_;
-  UnpackedRun items_;
 };
 
 }  // namespace engram::storage

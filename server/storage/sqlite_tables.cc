@@ -1,6 +1,5 @@
 #include "storage/sqlite_tables.h"
 
-#include <algorithm>
 #include <optional>
 #include <string>
 #include <utility>
@@ -17,13 +16,8 @@ namespace {
 // Few, because they are part of the memory's row, and the only reader is the writer itself.
 constexpr size_t kKeptRemovals = 64;
 
-absl::Status In(const MemoryState& state, const absl::Status& status) {
-  if (!absl::IsDataLoss(status)) return status;
-  return At("memory " + Quoted(state.memory.spec.name), status);
-}
-
 absl::StatusOr<MemoryState> LoadState(Sqlite& db, MemoryId memory) {
-  absl::StatusOr<MemoryState> state = absl::NotFoundError("the memory was dropped");
+  absl::StatusOr<MemoryState> state = WasDropped();
   ENGRAM_RETURN_IF_ERROR(
       db.Query("SELECT name, state FROM memories WHERE id = ?", {memory}, [&](Sqlite::Row row) {
         state = MemoryState::Decode(memory, row.Bytes(0), row.Bytes(1));
@@ -81,9 +75,7 @@ absl::StatusOr<StoredMemory> CreateMemory(Sqlite& db, Summary& summary, const Me
   const Sqlite::Text name{spec.name};
   ENGRAM_ASSIGN_OR_RETURN(const uint64_t taken,
                           db.Number("SELECT count(*) FROM memories WHERE name = ?", {name}));
-  if (taken != 0) {
-    return absl::AlreadyExistsError("a memory named " + Quoted(spec.name) + " already exists");
-  }
+  if (taken != 0) return NameIsTaken(spec.name);
   ++summary.memories;
   const MemoryState state{.memory = {.id = ++summary.created, .spec = spec}};
   ENGRAM_RETURN_IF_ERROR(db.Execute("INSERT INTO memories VALUES (?, ?, ?)",
@@ -103,7 +95,8 @@ absl::Status CommitRevisions(Sqlite& db, MemoryId memory, std::span<const Revisi
   ENGRAM_ASSIGN_OR_RETURN(MemoryState state, LoadState(db, memory));
   ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> removed,
                           state.Advance(revisions, kKeptRemovals));
-  ENGRAM_RETURN_IF_ERROR(In(state, SqliteRuns(db, memory).Apply(revisions, removed, state.tally)));
+  SqliteRuns runs(db, memory);
+  ENGRAM_RETURN_IF_ERROR(EditRuns(runs, revisions, removed, state));
   return db.Execute("UPDATE memories SET state = ? WHERE id = ?",
                     {std::string_view{state.Encode()}, memory});
 }
@@ -112,25 +105,10 @@ absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,
                                      const ChangeReader& reader) {
   ENGRAM_ASSIGN_OR_RETURN(const MemoryState state, LoadState(db, memory));
   ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> removed, state.RemovedSince(from));
-  if (!removed.empty()) ENGRAM_RETURN_IF_ERROR(reader.removed(removed));
-  const absl::StatusOr<Tally> found = SqliteRuns(db, memory).Scan(from.next_sequence, reader.added);
-  ENGRAM_RETURN_IF_ERROR(In(state, found.status()));
-
-  // Of a part of the items, only the count is known.
-  const Position now = state.memory.position;
-  const bool whole = from.next_sequence == 0;
-  const uint64_t unseen_removed =
-      removed.end() - std::lower_bound(removed.begin(), removed.end(), from.next_sequence);
-  const uint64_t expected =
-      whole ? state.tally.items : now.next_sequence - from.next_sequence - unseen_removed;
-  if (found->items != expected) {
-    return In(state, absl::DataLossError(absl::StrFormat("found %d items where there should be %d",
-                                                         found->items, expected)));
-  }
-  if (whole && *found != state.tally) {
-    return In(state, absl::DataLossError("its items are not those that were stored"));
-  }
-  return now;
+  RunScan scan(state, from, reader);
+  ENGRAM_RETURN_IF_ERROR(scan.Start(removed));
+  ENGRAM_RETURN_IF_ERROR(state.Named(SqliteRuns(db, memory).Scan(from.next_sequence, scan)));
+  return scan.Finish();
 }
 
 }  // namespace engram::storage

@@ -19,10 +19,13 @@ class Server:
         self.log = self.data.with_name(self.data.name + ".log")
         self.start()
 
+    def journal(self):
+        return ["--data", self.data]
+
     def start(self):
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(
-                [BIN / "engramd", "--listen", "127.0.0.1:0", "--data", self.data, *self.flags],
+                [BIN / "engramd", "--listen", "127.0.0.1:0", *self.journal(), *self.flags],
                 stdout=subprocess.PIPE,
                 stderr=log,
                 text=True,

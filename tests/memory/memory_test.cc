@@ -16,11 +16,12 @@ namespace {
 
 bool Never() { return false; }
 
-// Passes everything on, but can report a commit that went through as failed.
+// Passes everything on, but can refuse a commit, or report one that went through as failed.
 class LossyJournal : public storage::Journal {
  public:
   explicit LossyJournal(std::unique_ptr<Journal> real) : real_(std::move(real)) {}
 
+  bool exclusive() const override { return true; }
   absl::StatusOr<std::vector<storage::StoredMemory>> List() override { return real_->List(); }
   absl::StatusOr<storage::StoredMemory> Create(const MemorySpec& spec) override {
     return real_->Create(spec);
@@ -28,6 +29,7 @@ class LossyJournal : public storage::Journal {
   absl::Status Drop(storage::MemoryId memory) override { return real_->Drop(memory); }
   absl::Status Commit(storage::MemoryId memory,
                       std::span<const storage::Revision> revisions) override {
+    if (const absl::Status refusal = before_commit(revisions); !refusal.ok()) return refusal;
     const absl::Status status = real_->Commit(memory, revisions);
     return lose_reply.exchange(false) ? absl::UnavailableError("lost") : status;
   }
@@ -37,6 +39,9 @@ class LossyJournal : public storage::Journal {
   }
 
   std::atomic<bool> lose_reply = false;
+  std::function<absl::Status(std::span<const storage::Revision>)> before_commit = [](auto) {
+    return absl::OkStatus();
+  };
 
  private:
   std::unique_ptr<Journal> real_;
@@ -276,6 +281,33 @@ TEST_F(MemoryTest, ACommitOfUnknownOutcomeIsFoundByTheNextWrite) {
   EXPECT_EQ(Store({{"a", "0000"}}), std::vector<std::string>{"replaced"});
   Restart();
   EXPECT_EQ(Contents(*memory_->snapshot()).at(0).key, "0000");
+}
+
+TEST_F(MemoryTest, AStoreThatFindsTheDiskFullDoesNotFailTheDeletesBesideIt) {
+  Create({.key_bits = 64});
+  RandomKeys random(1, 64, Shape::kUniform);
+  Store(Numbered(random, 0, 5000));
+  std::atomic<int> mixed_groups = 0;
+  journal_->before_commit = [&](std::span<const storage::Revision> revisions) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // lets the next group gather
+    const auto adds = std::count_if(revisions.begin(), revisions.end(),
+                                    [](const auto& revision) { return !revision.added.empty(); });
+    mixed_groups += adds != 0 && adds != std::ssize(revisions) ? 1 : 0;
+    return adds == 0 ? absl::OkStatus() : absl::ResourceExhaustedError("full");
+  };
+  std::atomic<size_t> deleted = 0;
+  const auto write = [&] {
+    while (mixed_groups < 5 && deleted < 4000) {
+      EXPECT_EQ(Store({{"new", std::string(64, '1')}}), std::vector<std::string>{"full"});
+      const std::string id = std::to_string(deleted++);
+      EXPECT_TRUE(memory_->Delete({{std::string_view{id}}}, Never).ok());
+    }
+  };
+  std::vector<std::thread> threads(5);
+  for (std::thread& thread : threads) thread = std::thread(write);
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_GE(mixed_groups, 5);
+  EXPECT_EQ(memory_->snapshot()->items().size(), 5000 - deleted);
 }
 
 TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {

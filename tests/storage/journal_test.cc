@@ -5,6 +5,8 @@
 #include <memory>
 #include <thread>
 
+#include "storage/postgres_journal.h"
+#include "storage/scratch_postgres.h"
 #include "storage/sqlite_journal.h"
 #include "storage/support.h"
 
@@ -19,6 +21,11 @@ struct Backend {
   // One directory stands for one journal, which is empty when first opened.
   absl::StatusOr<std::unique_ptr<Journal>> (*open)(const std::filesystem::path& directory);
 };
+
+absl::StatusOr<std::unique_ptr<Journal>> OpenOnPostgres(const std::filesystem::path& directory) {
+  if (std::filesystem::create_directory(directory / "opened")) ScratchPostgres::Clear();
+  return OpenPostgresJournal(ScratchPostgres::Url());
+}
 
 class JournalTest : public testing::TestWithParam<Backend> {
  protected:
@@ -35,7 +42,8 @@ class JournalTest : public testing::TestWithParam<Backend> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Backends, JournalTest,
-                         testing::Values(Backend{"Sqlite", OpenSqliteJournal}),
+                         testing::Values(Backend{"Sqlite", OpenSqliteJournal},
+                                         Backend{"Postgres", OpenOnPostgres}),
                          [](const auto& test) { return test.param.name; });
 
 TEST_P(JournalTest, KeepsEverySpecification) {
@@ -55,6 +63,8 @@ TEST_P(JournalTest, KeepsEverySpecification) {
   }
   EXPECT_TRUE(std::is_permutation(listed.begin(), listed.end(), specs.begin(), specs.end()));
   EXPECT_EQ(journal_->Create(specs[0]).status().code(), StatusCode::kAlreadyExists);
+  for (const MemorySpec& spec : specs) EXPECT_TRUE(journal_->Find(spec.name).value()->spec == spec);
+  EXPECT_FALSE(journal_->Find(std::string("plain\0\xff", 7)).value());
 }
 
 TEST_P(JournalTest, ARecreatedNameIsAnotherMemory) {
@@ -175,6 +185,19 @@ TEST_P(JournalTest, RandomHistoriesAgreeWithTheModel) {
       ASSERT_EQ(status, OkStatus());
       ASSERT_TRUE(reader == model);
     }
+  }
+}
+
+TEST_P(JournalTest, RemovesItemsScatteredOverManyRuns) {
+  Copy model = NewMemory(*journal_, "m");
+  ASSERT_EQ(model.Write(*journal_, {}, RandomRecords(random_, 100000, 49)), OkStatus());
+  for (const uint64_t one_in : {40, 3, 2}) {
+    Sequences removed;
+    for (const auto& [sequence, record] : model.items) {
+      if (random_() % one_in == 0) removed.push_back(sequence);
+    }
+    ASSERT_EQ(model.Write(*journal_, removed, {"new"}), OkStatus());
+    ASSERT_TRUE(Holds(*journal_, model));
   }
 }
 

@@ -50,16 +50,18 @@ inline Strings RandomRecords(std::mt19937_64& random, size_t count, size_t size)
 // A memory as a map: the model of what a journal should hold, or a reader's copy of what it does.
 struct Copy {
   // Changes the copy alone, and returns the change.
-  Revision Change(Sequences removed, const Strings& added) {
-    Revision revision{position, std::move(removed), {added.begin(), added.end()}};
+  Revision Change(Sequences removed, const Strings& added, uint64_t stamp = 0) {
+    Revision revision{position, std::move(removed), {added.begin(), added.end()}, stamp};
+    position.stamp = stamp;
     for (const uint64_t sequence : revision.removed) items.erase(sequence);
     for (const std::string& record : added) items[position.next_sequence++] = record;
     ++position.revision;
     return revision;
   }
 
-  absl::Status Write(Journal& journal, Sequences removed, const Strings& added) {
-    const Revision revision = Change(std::move(removed), added);
+  absl::Status Write(Journal& journal, Sequences removed, const Strings& added,
+                     uint64_t stamp = 0) {
+    const Revision revision = Change(std::move(removed), added, stamp);
     return journal.Commit(id, {&revision, 1});
   }
 

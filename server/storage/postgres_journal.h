@@ -1,0 +1,26 @@
+#ifndef ENGRAM_SERVER_STORAGE_POSTGRES_JOURNAL_H_
+#define ENGRAM_SERVER_STORAGE_POSTGRES_JOURNAL_H_
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "storage/journal.h"
+
+namespace engram::storage {
+
+// A journal that is alone, as for a restore, refuses to open beside another and keeps others out.
+// It takes one call at a time.
+enum class Company : uint8_t { kReplicas, kAlone };
+
+// Opens the journal in the schema "engram" of a PostgreSQL database, creating the schema if need
+// be. Any number of journals may share it. It reconnects by itself, to whichever of the URL's hosts
+// is the primary. InvalidArgument if the URL is malformed; FailedPrecondition if the schema is
+// foreign or of a newer format. No error holds the password.
+absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(const std::string& url,
+                                                             Company company = Company::kReplicas);
+
+}  // namespace engram::storage
+
+#endif  // ENGRAM_SERVER_STORAGE_POSTGRES_JOURNAL_H_

@@ -1,0 +1,16 @@
+#ifndef ENGRAM_SERVER_STORAGE_POSTGRES_URL_H_
+#define ENGRAM_SERVER_STORAGE_POSTGRES_URL_H_
+
+#include <string>
+
+#include "absl/status/status.h"
+
+namespace engram::storage {
+
+// Refuses a malformed URL without quoting it. That includes one in which libpq would take part of a
+// password for a host, a port or a database, and so quote it in an error.
+absl::Status CheckPostgresUrl(const std::string& url);
+
+}  // namespace engram::storage
+
+#endif  // ENGRAM_SERVER_STORAGE_POSTGRES_URL_H_
