@@ -140,7 +140,7 @@ class LeastSquares::Lesson {
 
   // Takes from the columns of `rest` what lies along `count` rows of Q, and adds it to their
   // coordinates.
-  void Project(Index first, Index count, Eigen::Ref<Dense> rest, Eigen::Ref<Dense> coordinates) {
+  void Project(Index first, Index count, Dense& rest, Eigen::Ref<Dense> coordinates) {
     const View q = ViewOf(owner_.basis_);
     Dense along = Dense::Zero(count, rest.cols());
     AddProduct(along, 1, q.middleRows(first, count), false, rest);

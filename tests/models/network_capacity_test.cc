@@ -44,7 +44,8 @@ TEST(NetworkCapacity, HopfieldRecallCollapsesNearItsCapacity) {
     int near = 0;
     for (size_t i = 0; i < cues.size(); ++i) {
       size_t wrong = 0;
-      for (size_t j = 0; j < kBits; ++j) wrong += "01?"[int(outputs[i].key[j])] != cues[i].key[j];
+      const std::string key = outputs[i].key.ToString();
+      for (size_t j = 0; j < kBits; ++j) wrong += key[j] != cues[i].key[j];
       near += wrong < kBits / 20;
     }
     return near;
