@@ -247,8 +247,8 @@ absl::Status Connection::Reach(Deadline deadline) const {
       google::protobuf::Empty empty;
       const absl::Status probe = CallOnce({"GetServer", Access::kRead}, empty, empty,
                                           Clock::now() + kFirstContactPatience);
-      if (probe.ok()) return probe;
-      reason = std::string(probe.message());
+      if (probe.ok()) return absl::OkStatus();
+      reason.assign(probe.message().data(), probe.message().size());
       if (const size_t at = reason.rfind(": "); at != std::string::npos) reason.erase(0, at + 2);
     }
     absl::Status status =

@@ -21,9 +21,9 @@ void Attach(absl::Status& status, const char* key, uint64_t number) {
 }
 
 std::optional<uint64_t> Attached(const absl::Status& status, const char* key) {
-  const auto payload = status.GetPayload(key);
+  auto payload = status.GetPayload(key);
   uint64_t number = 0;
-  if (!payload || !absl::SimpleAtoi(std::string(*payload), &number)) return std::nullopt;
+  if (!payload || !absl::SimpleAtoi(payload->Flatten(), &number)) return std::nullopt;
   return number;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/strings/match.h"
 #include "engram/client.h"
 
 namespace engram {
@@ -32,7 +33,7 @@ inline std::vector<Pattern> Keys(size_t count) {
 
 inline testing::AssertionResult Fails(const absl::Status& status, absl::StatusCode code,
                                       const std::string& text = "") {
-  if (status.code() == code && std::string(status.message()).find(text) != std::string::npos) {
+  if (status.code() == code && absl::StrContains(status.message(), text)) {
     return testing::AssertionSuccess();
   }
   return testing::AssertionFailure() << "got " << status.ToString();
