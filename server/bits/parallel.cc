@@ -4,8 +4,20 @@
 #include <oneapi/tbb/parallel_for.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace engram::bits {
+namespace {
+
+constexpr auto kParallelism = tbb::global_control::max_allowed_parallelism;
+
+// Every call asks, and asking oneTBB takes a lock.
+std::atomic<size_t>& ThreadCount() {
+  static std::atomic<size_t> count = tbb::global_control::active_value(kParallelism);
+  return count;
+}
+
+}  // namespace
 
 void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size_t)> body) {
   if (count == 0) return;
@@ -20,13 +32,14 @@ void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size
       tbb::simple_partitioner());
 }
 
-size_t Threads() {
-  return tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
-}
+size_t Threads() { return ThreadCount().load(std::memory_order_relaxed); }
 
 std::shared_ptr<void> LimitThreads(size_t threads) {
-  return std::make_shared<tbb::global_control>(tbb::global_control::max_allowed_parallelism,
-                                               threads);
+  const size_t before = ThreadCount().exchange(threads);
+  return {new tbb::global_control(kParallelism, threads), [before](tbb::global_control* limit) {
+            delete limit;
+            ThreadCount() = before;
+          }};
 }
 
 }  // namespace engram::bits

@@ -4,13 +4,17 @@
 #include <bit>
 #include <utility>
 
+#include "bits/parallel.h"
+
 namespace engram::memory {
 namespace {
 
 // A part is rewritten to absorb younger neighbours that hold this fraction of its items...
-constexpr size_t kAbsorbOneIn = 8;
+constexpr size_t kAbsorbOneIn = 32;
 // ...and to shed its removed items once they are this fraction.
 constexpr size_t kShedOneIn = 6;
+// What a merge costs besides copying, in items.
+constexpr size_t kMergeCost = 4096;
 
 // A small last part is rewritten by the next small write, and left alone by merges.
 bool IsSmall(size_t items, size_t bytes) { return items < bits::kBlockItems && bytes < 1 << 20; }
@@ -81,17 +85,19 @@ std::vector<bits::TableView> ItemSet::Views() const {
 std::vector<std::optional<bits::Place>> ItemSet::Find(std::span<const std::string_view> ids,
                                                       std::span<const uint64_t> hashes) const {
   std::vector<std::optional<bits::Place>> places(ids.size());
-  for (uint32_t p = 0; p < parts_.size(); ++p) {
-    const Segment& segment = *parts_[p].segment;
-    for (size_t i = 0; i < ids.size(); ++i) {
-      segment.ids().Prefetch(hashes[std::min(i + IdTable::kLookAhead, ids.size() - 1)]);
-      const std::optional<uint32_t> slot = segment.ids().Find(hashes[i], [&](uint32_t candidate) {
-        return parts_[p].live->contains(candidate) &&
-               segment[candidate].details.encoded_id() == ids[i];
-      });
-      if (slot) places[i] = {p, *slot};
+  bits::ParallelFor(ids.size(), 4096, [&](size_t begin, size_t end) {
+    for (uint32_t p = 0; p < parts_.size(); ++p) {
+      const Segment& segment = *parts_[p].segment;
+      for (size_t i = begin; i < end; ++i) {
+        segment.ids().Prefetch(hashes[std::min(i + IdTable::kLookAhead, end - 1)]);
+        const std::optional<uint32_t> slot = segment.ids().Find(hashes[i], [&](uint32_t candidate) {
+          return parts_[p].live->contains(candidate) &&
+                 segment[candidate].details.encoded_id() == ids[i];
+        });
+        if (slot) places[i] = {p, *slot};
+      }
     }
-  }
+  });
   return places;
 }
 
@@ -143,6 +149,8 @@ void ItemSet::Append(ItemList items) {
 std::span<const ItemSet::Part> ItemSet::PlanMerge() const {
   const bool skip_last = !parts_.empty() && IsSmall(*parts_.back().segment);
   const std::span<const Part> settled = parts().first(parts_.size() - (skip_last ? 1 : 0));
+  std::span<const Part> best;
+  double best_gain = 0;
   for (size_t first = 0; first < settled.size(); ++first) {
     const Part& oldest = settled[first];
     size_t items = oldest.live_count;
@@ -153,14 +161,19 @@ std::span<const ItemSet::Part> ItemSet::PlanMerge() const {
       if (!Segment::Fits(items + settled[end].live_count, bytes)) break;
       items += settled[end].live_count;
     }
-    const bool absorbs =
-        end > first + 1 && oldest.live_count <= kAbsorbOneIn * (items - oldest.live_count);
+    const bool absorbs = oldest.live_count <= kAbsorbOneIn * (items - oldest.live_count);
     const size_t removed = oldest.segment->size() - oldest.live_count;
-    if (absorbs || removed * kShedOneIn >= oldest.segment->size()) {
-      return settled.subspan(first, end - first);
+    if (removed * kShedOneIn >= oldest.segment->size()) return settled.subspan(first, end - first);
+    // Every part costs each search and each store something, so first get rid of the most parts for
+    // the least copying.
+    const double gain =
+        static_cast<double>(end - first - 1) / static_cast<double>(items + kMergeCost);
+    if (absorbs && gain > best_gain) {
+      best = settled.subspan(first, end - first);
+      best_gain = gain;
     }
   }
-  return {};
+  return best;
 }
 
 ItemSet::Part ItemSet::Merge(const bits::Layout& layout, std::span<const Part> parts) {

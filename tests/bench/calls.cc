@@ -92,6 +92,7 @@ void AgainstEmptyHandler() {
   const auto unary = [&] {
     for (size_t i = 0; i < count; ++i) {
       grpc::ClientContext context;
+      context.set_deadline(std::chrono::system_clock::now() + ClientOptions().timeout);  // as ours
       Require(stub->Recall(&context, request, &response).ok(), "the empty call failed");
     }
   };
