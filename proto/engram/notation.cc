@@ -63,8 +63,8 @@ bool IsBase64(std::string_view text, uint32_t width, std::string* bytes) {
 }
 
 std::string Expected(uint32_t width, Notation notation) {
-  const std::string hex = absl::StrCat(NeedsPrefix(width) ? "0x and " : "", HexDigitsFor(width),
-                                       width > 4 ? " hex digits" : " hex digit");
+  std::string hex = absl::StrCat(NeedsPrefix(width) ? "0x and " : "", HexDigitsFor(width),
+                                 width > 4 ? " hex digits" : " hex digit");
   switch (notation) {
     case Notation::kAuto:
       return absl::StrCat(width, " bits (0, 1 or ?) or ", hex);

@@ -68,11 +68,9 @@ class Text : public testing::Test {
 
 TEST_F(Text, LinesHoweverTheyWereSaved) {
   for (const char* bytes :
-       {"00ff\nab12\n", "00ff\nab12",
-        "\xef\xbb\xbf"
-        "00FF\r\nAB12\r\n",
-        "00ff\rab12\r", "\n  00ff \t\n \n,,\nab12\xc2\xa0\n\n", "\"00ff\"\n\"ab12\"\n",
-        "00ff,\nab12;\n", "Feb 2024\nkey\n00ff\nab12\n", "# 5\" disks, \"old\n00ff\n# more\nab12\n",
+       {"00ff\nab12\n", "00ff\nab12", "\357\273\27700FF\r\nAB12\r\n", "00ff\rab12\r",
+        "\n  00ff \t\n \n,,\nab12\xc2\xa0\n\n", "\"00ff\"\n\"ab12\"\n", "00ff,\nab12;\n",
+        "Feb 2024\nkey\n00ff\nab12\n", "# 5\" disks, \"old\n00ff\n# more\nab12\n",
         "Key\n00ff\nab12\n", "0xff\n1010101100010010\n",
         "My key list\nExported 2024-01-05\n\nkey\n00ff\nab12\n"}) {
     Gives(bytes, "00ff ab12");
