@@ -182,6 +182,9 @@ absl::Status Bench(const Context& context) {
   Benchmark benchmark(context, memory->name(), flips);
   ENGRAM_ASSIGN_OR_RETURN(Tally tally, benchmark.Fill());
   Report(context, "store", "store, durably", std::move(tally), table);
+  // A server goes on indexing for a while after a bulk load.
+  console.ShowStatus("warming up");
+  ENGRAM_RETURN_IF_ERROR(benchmark.Measure(Way::kBatch).status());
   for (const auto& [way, work, title] : {std::tuple{Way::kBatch, "batch", "recall in batches"},
                                          {Way::kUnary, "unary", "recall, one cue a call"},
                                          {Way::kStream, "stream", "the same over a stream"}}) {
