@@ -105,27 +105,29 @@ struct Scores {
 
 HWY_INLINE bool IsZero(V v) { return hn::AllTrue(D(), hn::Eq(v, hn::Zero(D()))); }
 
-// Both ways leave scores that are in the order of distance, and return the items within the bound.
+// Both ways return the items within the bound, and leave scores that are in the order of distance,
+// or their complements after adding up over the cue's ones.
 
 template <int kPlanes>
 HWY_INLINE V ScoreByWeight(const ScanCue& cue, const uint64_t* block, const uint64_t* key_ones,
                            V allowed, Scores<kPlanes>& scores) {
-  // With Q = kPlanes, the score starts at 2^Q - 1 - |key|.
   scores.low = hn::Load(D(), key_ones);
 #pragma GCC unroll 18
   for (int p = 1; p < kPlanes; ++p)
     scores.planes[p - 1] = hn::Load(D(), key_ones + p * kSliceWords);
   scores.planes[kPlanes - 1] = hn::Zero(D());
 
-  const bool ones = cue.agreeing <= cue.differing;
-  const uint32_t count = ones ? cue.agreeing : cue.differing;
-  const uint32_t* offsets = cue.offsets.data() + (ones ? 0 : ScanCue::Padded(cue.agreeing));
+  const uint32_t count = cue.shorter_count;
+  const uint32_t* offsets = cue.offsets.data() + cue.shorter_start;
   for (uint32_t done = 0; done < count;) done += scores.Add(block, offsets + done, count - done);
-  // Over the cue's zeros it ends at 2^Q - 1 - |cue| + distance. Over its ones, its complement ends
-  // one higher.
-  if (ones) scores.Complement();
-  const uint32_t at_zero = (uint32_t{1} << kPlanes) - cue.agreeing - (ones ? 0 : 1);
-  return hn::AndNot(scores.Above(at_zero + cue.bound), allowed);
+
+  const V over_ones = hn::Set(D(), cue.over_ones);
+  V carry = Majority(over_ones, scores.low, hn::Set(D(), cue.addend[0]));
+#pragma GCC unroll 18
+  for (int p = 0; p < kPlanes; ++p) {
+    carry = Majority(carry, scores.planes[p], hn::Set(D(), cue.addend[p + 1]));
+  }
+  return hn::AndNot(hn::Xor(carry, over_ones), allowed);
 }
 
 template <int kPlanes>
@@ -221,6 +223,7 @@ void ScanWith(const Slices& slices, const uint64_t* allowed, size_t begin, size_
                              : ScoreByBits(cue, block + w, wanted, scores);
         if (HWY_LIKELY(IsZero(within))) continue;
         any = true;
+        if (by_weight && cue.over_ones != 0) scores.Complement();
         hn::Store(within, D(), passed + w);
         hn::Store(scores.low, D(), digits[0] + w);
 #pragma GCC unroll 18

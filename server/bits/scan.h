@@ -1,6 +1,7 @@
 #ifndef ENGRAM_SERVER_BITS_SCAN_H_
 #define ENGRAM_SERVER_BITS_SCAN_H_
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -32,7 +33,18 @@ struct ScanCue {
   uint32_t agreeing = 0;          // slices in which 1 means that the item agrees with the cue
   uint32_t differing = 0;         // and those in which 1 means that it differs
   uint32_t keep;
+  uint32_t planes;
+
+  // By weight, with Q = planes, a score starts at 2^Q - 1 - |key| and gains twice each slice of the
+  // shorter list. Over the cue's zeros it ends at 2^Q - 1 - |cue| + distance. Over its ones it ends
+  // at the complement of one more than that.
   bool has_weight;
+  uint32_t shorter_start = 0;
+  uint32_t shorter_count = 0;
+  uint64_t over_ones = 0;  // all bits set if so
+  // An item is within the bound if score + this + over_ones carries out just when over_ones is set.
+  // Each digit fills a word, since the kernel is too short to afford unpacking them.
+  std::array<uint64_t, SliceMap::kMostPlanes + 1> addend{};
 
   int32_t bound = -1;
   uint32_t first_check = 0;  // a random block is unlikely to be ruled out by fewer slices

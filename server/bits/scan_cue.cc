@@ -23,6 +23,7 @@ uint32_t SlicesToRuleOut(int32_t bound, float sigmas) {
 ScanCue::ScanCue(const Layout& layout, const CueRow& cue, size_t top)
     // Scaled distances are not in the order of the counts.
     : keep(layout.unknown == Unknown::kMissing || top >= kBlockItems ? 0 : top),
+      planes(SliceMap(layout).planes),
       has_weight(HasWeight(layout, cue)) {
   const SliceMap map(layout);
   offsets.resize(cue.known_key_bits() + cue.known_value_bits() + 2 * kPadding,
@@ -46,12 +47,19 @@ ScanCue::ScanCue(const Layout& layout, const CueRow& cue, size_t top)
   list(0, layout.key_words(), false, 0);
   list(layout.key_words(), layout.value_words(), false, map.value);
   differing = next - offsets.data() - Padded(agreeing);
+
+  over_ones = agreeing <= differing ? ~uint64_t{0} : 0;
+  shorter_start = over_ones != 0 ? 0 : Padded(agreeing);
+  shorter_count = std::min(agreeing, differing);
 }
 
 void ScanCue::SetBound(int32_t new_bound) {
   bound = std::min(new_bound, static_cast<int32_t>(agreeing + differing));
   first_check = SlicesToRuleOut(bound, 3);
-  by_weight = has_weight && std::min(agreeing, differing) <= SlicesToRuleOut(bound, 4) + 32;
+  by_weight = has_weight && shorter_count <= SlicesToRuleOut(bound, 4) + 32;
+  const uint32_t limit = (uint32_t{1} << planes) - agreeing + bound;
+  const uint32_t number = over_ones != 0 ? limit : ~(limit - 1);
+  for (uint32_t p = 0; p <= planes; ++p) addend[p] = -static_cast<uint64_t>(number >> p & 1);
 }
 
 size_t SlicesPerBlock(const Layout& layout, const CueRow& cue, int32_t bound) {

@@ -13,7 +13,7 @@ uint32_t PlanesFor(uint32_t greatest) {
   for (const uint32_t planes : {7, 9, 11, 14}) {
     if (greatest < uint32_t{1} << planes) return planes;
   }
-  return 18;
+  return SliceMap::kMostPlanes;
 }
 
 void SliceBlock(const Layout& layout, const SliceMap& map, Row first, size_t count,

@@ -12,6 +12,8 @@ namespace engram::bits {
 
 // Which slice of a block holds what. Slices [0, key_bits) are 1 where the key is 1.
 struct SliceMap {
+  static constexpr uint32_t kMostPlanes = 18;
+
   explicit SliceMap(const Layout& layout);
 
   uint32_t value;      // value_bits slices: 1 where the value is 1

@@ -13,7 +13,7 @@ import pytest
 from harness import BIN, ENV, ROOT
 
 
-@pytest.mark.parametrize("page", ["guide.md", "files.md"])
+@pytest.mark.parametrize("page", ["../README.md", "guide.md", "files.md"])
 def test_the_commands_print_what_the_page_shows(server, tmp_path, page):
     folder = tmp_path / "work"
     folder.mkdir()
