@@ -3,8 +3,11 @@
 #include "arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <memory>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "commands.h"
 #include "flags.h"
 
@@ -34,11 +37,32 @@ class Grammar {
         "  engram create m --key-bits 8\n"
         "  engram store m 10110010 --id a\n"
         "  engram recall m '1011??11'\n\n"
+        "Each flag above is also read from the environment: --server as ENGRAM_SERVER.\n"
         "Exit status: 0 done; 1 no cue found a stored item; 2 wrong usage or input;\n"
         "3 the server is unreachable, refused the caller or failed.");
   }
 
   CLI::App& app() { return app_; }
+
+  // After the command line, ENGRAM_* gives the global flags that it lacked. CLI11 itself would pass
+  // over an empty variable, and blame the flag for a bad one.
+  absl::Status FinishGlobalFlags() {
+    for (CLI::Option* option : globals_) {
+      const std::string flag = option->get_name();
+      const std::string variable =
+          "ENGRAM" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag.substr(1), {{"-", "_"}}));
+      const char* text = std::getenv(variable.c_str());
+      if (text == nullptr || !option->empty()) continue;
+      if (*text == '\0') return Invalid("%s: is set but empty", variable);
+      try {
+        option->add_result(text)->run_callback();
+      } catch (const CLI::ParseError& error) {
+        return Invalid("%s: %s", variable, error.what());
+      }
+    }
+    if (use_tls_ || !(tls_.ca_file + tls_.cert_file + tls_.key_file).empty()) to_.client.tls = tls_;
+    return absl::OkStatus();
+  }
 
  private:
   Flags AddCommand(const std::string& name, Command command, const std::string& summary,
@@ -46,7 +70,7 @@ class Grammar {
     CLI::App* app = app_.add_subcommand(name, summary);
     app->callback([this, command] { to_.command = command; });
     app->footer("Example:\n  " + absl::StrJoin(absl::StrSplit(examples, '\n'), "\n  ") +
-                "\n\nSee engram --help for --server, --timeout and --json.");
+                "\n\nSee engram --help for --server, --json and the other global flags.");
     return Flags(app);
   }
 
@@ -59,11 +83,19 @@ class Grammar {
 
   void AddGlobalFlags() {
     const Flags flags(&app_);
-    flags.Text("--server", "HOST:PORT", to_.client.server, "The server (127.0.0.1:7411)")
-        ->envname("ENGRAM_SERVER");
-    flags.Time("--timeout", to_.client.timeout, "How long to wait for each reply (30s)")
-        ->envname("ENGRAM_TIMEOUT");
-    flags.Switch("--json", to_.json, "Write one JSON object a line")->envname("ENGRAM_JSON");
+    ClientOptions& client = to_.client;
+    globals_ = {
+        flags.Text("--server", "HOST:PORT", client.server, "The server (127.0.0.1:7411)"),
+        flags.Time("--timeout", client.timeout, "How long to wait for each reply (30s)"),
+        flags.Switch("--json", to_.json, "Write one JSON object a line"),
+        flags.Path("--token-file", client.token_file, "The token to send"),
+        flags.Switch("--tls", use_tls_, "Use TLS, trusting the system's authorities"),
+        flags.Path("--tls-ca", tls_.ca_file, "Use TLS, trusting these PEM authorities"),
+        flags.Path("--tls-client-cert", tls_.cert_file, "Use TLS, showing this PEM certificate"),
+        flags.Path("--tls-client-key", tls_.key_file, "That certificate's PEM key"),
+        flags.Switch("--allow-cleartext-token", client.allow_cleartext_token,
+                     "Send the token beyond loopback without TLS"),
+    };
   }
 
   void AddNotation(const Flags& flags, const std::string& help) {
@@ -193,6 +225,10 @@ class Grammar {
     AddCommandOnMemory("drop", Drop, "Remove a memory and all its items",
                        "engram drop hashes --yes")
         .Switch("--yes", to_.yes, "Confirm it; this cannot be undone");
+    AddCommand("backup", Backup, "Copy every memory, as of one instant, to a file",
+               "engram backup monday.engram\nengramd restore monday.engram --data DIR")
+        .Path("FILE", to_.backup, "The file to write or replace, or - for standard output")
+        ->required();
     AddCommand("health", Health, "Check that the server is serving",
                "engram health --server 127.0.0.1:7411");
   }
@@ -211,6 +247,9 @@ class Grammar {
   }
 
   Arguments& to_;
+  std::vector<CLI::Option*> globals_;
+  bool use_tls_ = false;
+  TlsOptions tls_;
   CLI::App app_{"Stores bit patterns, and turns noisy or partial cues back into them.", "engram"};
 };
 
@@ -261,6 +300,7 @@ absl::StatusOr<Arguments> ParseArguments(int argc, char** argv) {
     return refuse(error.what());
   }
   if (arguments.command == nullptr) return refuse("a command is required");
+  ENGRAM_RETURN_IF_ERROR(grammar.FinishGlobalFlags());
   ENGRAM_RETURN_IF_ERROR(CheckCombination(arguments));
   return arguments;
 }

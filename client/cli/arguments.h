@@ -45,6 +45,7 @@ struct Arguments {
   std::optional<files::Shape> shape;
   std::optional<std::string> png;
   bool yes = false;
+  std::string backup;
   BenchOptions bench;
   std::string font = "/usr/share/unifont/unifont.hex";
 };

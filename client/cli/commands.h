@@ -34,6 +34,7 @@ absl::Status Complete(const Context& context);
 // Each in the file of its name.
 absl::Status Store(const Context& context);
 absl::Status ShowWeights(const Context& context);
+absl::Status Backup(const Context& context);
 absl::Status Bench(const Context& context);
 absl::Status Demo(const Context& context);
 

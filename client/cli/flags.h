@@ -54,6 +54,11 @@ class Flags {
     });
   }
 
+  CLI::Option* Path(const std::string& name, std::string& target, const std::string& help) const {
+    return Add(name, name.starts_with('-') ? "FILE" : "", "a path", help,
+               [&target](const std::string& text) { return !(target = text).empty(); });
+  }
+
   // A flag that may be repeated, or a positional argument that takes all that are left.
   CLI::Option* List(const std::string& name, const std::string& type,
                     std::vector<std::string>& target, const std::string& help) const {

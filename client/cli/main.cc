@@ -1,6 +1,7 @@
 // engram, the command-line client. docs/cli.md is its manual.
 
 #include <clocale>
+#include <cstdlib>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
@@ -31,14 +32,26 @@ std::string InTermsOfFlags(const absl::Status& error) {
       return absl::StrCat("--", absl::StrReplaceAll(field, {{"_", "-"}}), rest);
     }
   }
-  return absl::StrReplaceAll(error.message(), {{"with unknown=wildcard or unknown=missing",
-                                                "with --unknown wildcard or --unknown missing"}});
+  return absl::StrReplaceAll(
+      error.message(),
+      {{"with unknown=wildcard or unknown=missing", "with --unknown wildcard or --unknown missing"},
+       {"TLS, or allow_cleartext_token", "--tls, or --allow-cleartext-token"}});
 }
 
 struct Ending {
   int exit_status;
   std::string_view remedy;
 };
+
+std::string_view RemedyIfUnavailable(const absl::Status& error) {
+  const auto says = [&](const char* words) { return absl::StrContains(error.message(), words); };
+  if (says("overloaded") || says("--stall-timeout") || says("--max-streams")) return {};
+  const bool absent = says("refused") || says("timed out") || says("not found");
+  if (says("cannot reach") && !absent) {
+    return "check --server, and that --tls, --tls-ca and --tls-client-cert suit the server";
+  }
+  return "check that engramd is running there, or name another with --server HOST:PORT";
+}
 
 Ending EndingFor(const absl::Status& error) {
   switch (error.code()) {
@@ -51,7 +64,11 @@ Ending EndingFor(const absl::Status& error) {
     case absl::StatusCode::kAlreadyExists:
       return {2, "choose another name, or remove that memory with engram drop"};
     case absl::StatusCode::kUnavailable:
-      return {3, "check that engramd is running there, or name another with --server HOST:PORT"};
+      return {3, RemedyIfUnavailable(error)};
+    case absl::StatusCode::kUnauthenticated:
+      return {3, "give the server's token with --token-file FILE"};
+    case absl::StatusCode::kPermissionDenied:
+      return {3, "give the read-write token with --token-file FILE"};
     case absl::StatusCode::kDeadlineExceeded:
       return {3, "allow more time with --timeout"};
     default:
@@ -61,6 +78,8 @@ Ending EndingFor(const absl::Status& error) {
 
 int Main(int argc, char** argv) {
   std::setlocale(LC_CTYPE, "C.UTF-8");
+  // gRPC would log each failed handshake, which is reported once anyway.
+  setenv("GRPC_VERBOSITY", "NONE", /*overwrite=*/0);
   Console console;
   absl::Status status = Run(argc, argv, console);
   const absl::Status written = console.Flush();

@@ -1,5 +1,8 @@
 // create, info, list, drop and health.
 
+#include <algorithm>
+#include <chrono>
+
 #include "commands.h"
 #include "json.h"
 #include "load.h"
@@ -112,16 +115,25 @@ absl::Status Drop(const Context& context) {
 
 absl::Status Health(const Context& context) {
   ENGRAM_RETURN_IF_ERROR(context.client.CheckHealth());
-  ENGRAM_ASSIGN_OR_RETURN(const ServerInfo server, context.client.GetServer());
+  // Only the details need a token, and a server that is too busy to give them is still healthy.
+  const ClientOptions& options = context.arguments.client;
+  const absl::StatusOr<ServerInfo> server =
+      context.client.WithTimeout(std::min(options.timeout, std::chrono::milliseconds(1000)))
+          .GetServer();
+  if (absl::IsUnauthenticated(server.status()) && !options.token_file.empty()) {
+    return server.status();
+  }
   if (context.arguments.json) {
-    JsonLine(context.console.out())
-        .Word("status", "serving")
-        .Text("version", server.version)
-        .Text("instruction_set", server.instruction_set)
-        .Number("threads", server.threads);
+    JsonObject json = JsonLine(context.console.out());
+    json.Word("status", "serving");
+    if (!server.ok()) return absl::OkStatus();
+    json.Text("version", server->version).Text("instruction_set", server->instruction_set);
+    json.Number("threads", server->threads);
+  } else if (server.ok()) {
+    context.console.Print("serving: engramd %s, %s, %s\n", Printable(server->version),
+                          Printable(server->instruction_set), Counted(server->threads, "thread"));
   } else {
-    context.console.Print("serving: engramd %s, %s, %s\n", Printable(server.version),
-                          Printable(server.instruction_set), Counted(server.threads, "thread"));
+    context.console.Print("serving\n");
   }
   return absl::OkStatus();
 }

@@ -213,6 +213,18 @@ absl::Status Client::StreamWeights(std::string_view memory, const Sink<const Wei
   return delivered == weights.rows * weights.columns ? absl::OkStatus() : Malformed();
 }
 
+absl::StatusOr<BackupInfo> Client::Backup(
+    const std::function<absl::Status(std::string_view, const BackupInfo&)>& sink) const {
+  v1::BackupResponse response;
+  BackupInfo info;
+  ENGRAM_RETURN_IF_ERROR(
+      connection_->Download({"Backup", Access::kRead}, v1::BackupRequest(), response, [&] {
+        info = {response.memories(), response.items(), info.bytes + response.data().size()};
+        return sink(response.data(), info);
+      }));
+  return info;
+}
+
 absl::StatusOr<ServerInfo> Client::GetServer() const {
   v1::GetServerResponse response;
   ENGRAM_RETURN_IF_ERROR(

@@ -1,6 +1,5 @@
 #include "connection.h"
 
-#include <arpa/inet.h>
 #include <google/protobuf/empty.pb.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
@@ -14,9 +13,9 @@
 
 #include "absl/random/random.h"
 #include "absl/strings/cord.h"
-#include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/time/time.h"
+#include "credentials.h"
+#include "engram/security.h"
 #include "engram/status.h"
 #include "failure.h"
 
@@ -33,6 +32,8 @@ constexpr milliseconds kFirstContactPatience(300);
 constexpr milliseconds kLongestTimeout = std::chrono::hours(24 * 365);
 // The payload of an error from before anything was sent.
 constexpr char kUnreachable[] = "engram/unreachable";
+// The payload of an error from a server that did no work.
+constexpr char kShed[] = "engram/shed";
 
 std::chrono::system_clock::time_point ForGrpc(Deadline deadline) {
   return std::chrono::system_clock::now() +
@@ -52,20 +53,21 @@ absl::Status TimedOut(const ClientOptions& options) {
                       absl::FormatDuration(absl::FromChrono(options.timeout))));
 }
 
-absl::Status FromGrpc(const grpc::Status& status, const ClientOptions& options) {
+absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context,
+                      const ClientOptions& options) {
   if (status.ok()) return absl::OkStatus();
   if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) return TimedOut(options);
-  const absl::Status error(static_cast<absl::StatusCode>(status.error_code()),
-                           status.error_message());
-  return absl::IsUnavailable(error) ? At(options.server + " is unavailable", error) : error;
+  absl::Status error(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  if (!absl::IsUnavailable(error)) return error;
+  error = At(options.server + " is unavailable", error);
+  if (context.GetServerTrailingMetadata().contains(kShedTrailer)) {
+    error.SetPayload(kShed, absl::Cord());
+  }
+  return error;
 }
 
-bool IsLoopback(const std::string& host) {
-  in_addr address{};
-  if (inet_pton(AF_INET, host.c_str(), &address) == 1) {
-    return ntohl(address.s_addr) >> 24 == 127 || address.s_addr == INADDR_ANY;
-  }
-  return host == "[::1]" || host == "[::]" || absl::EqualsIgnoreCase(host, "localhost");
+void AddToken(const ClientOptions& options, grpc::ClientContext& context) {
+  if (!options.token.empty()) context.AddMetadata(kTokenHeader, kTokenScheme + options.token);
 }
 
 // A completion queue that may be destroyed once no operation is pending.
@@ -86,6 +88,7 @@ class GrpcStream final : public Stream {
       : options_(std::move(options)) {
     // The headers leave with the first request, so starting the call is no operation of its own.
     context_.set_initial_metadata_corked(true);
+    AddToken(options_, context_);
     call_ = grpc::GenericStub(std::move(channel)).PrepareCall(&context_, Path(method), &queue_);
     call_->StartCall(nullptr);
   }
@@ -123,7 +126,7 @@ class GrpcStream final : public Stream {
     outbox_.clear();
     Finish();
     if (!Await(finishing_, deadline)) return TimedOut(options_);
-    ENGRAM_RETURN_IF_ERROR(FromGrpc(status_, options_));
+    ENGRAM_RETURN_IF_ERROR(FromGrpc(status_, context_, options_));
     return false;
   }
 
@@ -197,18 +200,20 @@ Connection::Connection(ClientOptions options, std::shared_ptr<Channel> channel)
 }
 
 absl::StatusOr<Connection> Connection::Create(const ClientOptions& options) {
-  const size_t colon = options.server.rfind(':');
-  const std::string host = options.server.substr(0, colon);
-  uint32_t port = 0;
-  if (colon == std::string::npos || host.empty() || absl::StrContains(host, '/') ||
-      !absl::SimpleAtoi(options.server.substr(colon + 1), &port) || port == 0 || port > 65535) {
+  const std::optional<Address> address = Address::Parse(options.server);
+  if (!address || address->port == 0) {
     return Invalid("server: %s is not HOST:PORT, such as 127.0.0.1:7411", Quoted(options.server));
   }
   if (options.timeout.count() <= 0 || options.connect_timeout.count() <= 0) {
     return Invalid("timeout: must be at least 1ms");
   }
+  // A connection to the wildcard address stays on this machine too.
+  const bool local = address->IsLoopback() || address->host == "0.0.0.0" || address->host == "[::]";
+  ClientOptions loaded = options;
+  ENGRAM_ASSIGN_OR_RETURN(loaded.token, LoadToken(options, local));
+  ENGRAM_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(options.tls));
   grpc::ChannelArguments arguments;
-  if (IsLoopback(host)) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
   // A retry policy from DNS could repeat writes.
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
@@ -216,9 +221,8 @@ absl::StatusOr<Connection> Connection::Create(const ClientOptions& options) {
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, static_cast<int>(kLongestBackoff.count()));
   arguments.SetUserAgentPrefix("engram-cpp/" ENGRAM_VERSION);
   auto channel = std::make_shared<Channel>();
-  channel->grpc = grpc::CreateCustomChannel("dns:///" + options.server,
-                                            grpc::InsecureChannelCredentials(), arguments);
-  return Connection(options, std::move(channel));
+  channel->grpc = grpc::CreateCustomChannel("dns:///" + options.server, credentials, arguments);
+  return Connection(std::move(loaded), std::move(channel));
 }
 
 Connection Connection::WithTimeout(milliseconds timeout) const {
@@ -247,9 +251,11 @@ absl::Status Connection::Reach(Deadline deadline) const {
       google::protobuf::Empty empty;
       const absl::Status probe = CallOnce({"GetServer", Access::kRead}, empty, empty,
                                           Clock::now() + kFirstContactPatience);
-      if (probe.ok()) return absl::OkStatus();
+      if (probe.ok() || absl::IsUnauthenticated(probe)) return absl::OkStatus();
       reason.assign(probe.message().data(), probe.message().size());
       if (const size_t at = reason.rfind(": "); at != std::string::npos) reason.erase(0, at + 2);
+      if (reason.empty())
+        reason = "gRPC gave no reason, as with a key that is not its certificate's";
     }
     absl::Status status =
         absl::UnavailableError(absl::StrFormat("cannot reach %s: %s", options_.server, reason));
@@ -264,10 +270,8 @@ absl::Status Connection::Retry(Access access,
   for (milliseconds backoff = kFirstBackoff;; backoff = std::min(2 * backoff, kLongestBackoff)) {
     absl::Status status = attempt(deadline);
     // Reach has done its own waiting.
-    if (access == Access::kWrite || !absl::IsUnavailable(status) ||
-        status.GetPayload(kUnreachable)) {
-      return status;
-    }
+    if (!absl::IsUnavailable(status) || status.GetPayload(kUnreachable)) return status;
+    if (access == Access::kWrite && MayHaveApplied(status)) return status;
     const auto pause = backoff * absl::Uniform(absl::BitGen(), 0.5, 1.0);
     if (Clock::now() + 2 * pause >= deadline) return status;
     std::this_thread::sleep_for(pause);
@@ -279,6 +283,7 @@ absl::Status Connection::CallOnce(const Method& method, const Message& request, 
   Queue queue;
   grpc::ClientContext context;
   context.set_deadline(ForGrpc(deadline));
+  AddToken(options_, context);
   const auto call = grpc::TemplatedGenericStub<Message, Message>(channel_->grpc)
                         .PrepareUnaryCall(&context, Path(method), request, &queue);
   call->StartCall();
@@ -287,7 +292,7 @@ absl::Status Connection::CallOnce(const Method& method, const Message& request, 
   void* tag = nullptr;
   bool ok = false;
   queue.Next(&tag, &ok);
-  return FromGrpc(status, options_);
+  return FromGrpc(status, context, options_);
 }
 
 absl::Status Connection::Call(const Method& method, const Message& request,
@@ -335,7 +340,7 @@ bool MayHaveApplied(const absl::Status& status) {
     case absl::StatusCode::kUnauthenticated:
       return false;
     default:
-      return !status.GetPayload(kUnreachable);
+      return !status.GetPayload(kUnreachable) && !status.GetPayload(kShed);
   }
 }
 

@@ -22,7 +22,7 @@ using Message = google::protobuf::MessageLite;
 using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 
-// A read is safe to repeat, and a write is not.
+// A read is safe to repeat, and a write only if it was shed.
 enum class Access : uint8_t { kRead, kWrite };
 
 struct Method {
@@ -55,8 +55,8 @@ class Connection {
   std::chrono::milliseconds timeout() const { return options_.timeout; }
   Deadline NextDeadline() const { return Clock::now() + options_.timeout; }
 
-  // Runs `attempt`. A read is run again with backoff while the server is unavailable, all under
-  // the one deadline that each attempt is given.
+  // Runs `attempt`, and again with backoff while the server is unavailable and that is safe, all
+  // under the one deadline that each attempt is given.
   absl::Status Retry(Access access, absl::FunctionRef<absl::Status(Deadline)> attempt) const;
 
   // A unary call, under Retry.

@@ -89,8 +89,8 @@ class Pipeline {
   absl::Status Run(Job& job);
 
  private:
-  // Waits for all responses to the oldest batch. If the stream is lost, a read sends all batches
-  // in flight again. The first error of Deliver goes to `refusal`.
+  // Waits for all responses to the oldest batch. If the stream is lost and it is safe, all
+  // batches in flight are sent again. The first error of Deliver goes to `refusal`.
   absl::Status AnswerOldest(Job& job, absl::Status& refusal);
   void Adapt(size_t count, Clock::duration waited);
 

@@ -28,6 +28,14 @@ namespace internal {
 class Connection;
 }  // namespace internal
 
+// Paths of PEM files.
+struct TlsOptions {
+  std::string ca_file;  // the authorities to trust; if empty, the system's
+  // For a server that asks for a client certificate: both or neither.
+  std::string cert_file;
+  std::string key_file;
+};
+
 struct ClientOptions {
   // HOST:PORT.
   std::string server = "127.0.0.1:7411";
@@ -36,6 +44,14 @@ struct ClientOptions {
   // How much of that to wait for a connection. A server that refuses the first connection is
   // reported sooner.
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(5);
+
+  // The token to send, or else a file that holds it.
+  std::string token;
+  std::string token_file;
+  // If set, the connection is encrypted, and the server's certificate must name the host.
+  std::optional<TlsOptions> tls;
+  // Without `tls`, a token is sent beyond loopback only if this is set.
+  bool allow_cleartext_token = false;
 };
 
 struct StoreOptions {
@@ -79,6 +95,12 @@ struct Weights {
   std::span<const double> values;  // valid until the sink returns
 };
 
+struct BackupInfo {
+  uint64_t memories = 0;
+  uint64_t items = 0;
+  uint64_t bytes = 0;  // so far
+};
+
 struct ServerInfo {
   std::string version;
   std::string instruction_set;
@@ -107,9 +129,9 @@ class CueStream {
 // A handle to one server. It is thread-safe, and copies share a connection. Calls block, start no
 // thread, and run sources and sinks on the calling thread.
 //
-// A read is repeated while the server is unavailable. A write that may have arrived never is:
-// FailureOf says how far it got. A job of any size is delivered whole, and an empty one succeeds
-// without asking the server.
+// A read is repeated while the server is unavailable, and so is a write that the server shed. A
+// write that may have been applied never is: FailureOf says how far it got. A job of any size is
+// delivered whole, and an empty one succeeds without asking the server.
 class Client {
  public:
   // Checks the options. The first call connects.
@@ -171,6 +193,11 @@ class Client {
       const std::function<absl::Status(Item& item, const ExportInfo& info)>& sink) const;
   // The weight matrix of one revision. The sink is called at least once.
   absl::Status StreamWeights(std::string_view memory, const Sink<const Weights>& sink) const;
+
+  // The bytes of a backup file of every memory at one instant, which is whole if the result is OK.
+  absl::StatusOr<BackupInfo> Backup(
+      const std::function<absl::Status(std::string_view bytes, const BackupInfo& info)>& sink)
+      const;
 
   absl::StatusOr<ServerInfo> GetServer() const;
   // OK if the server says that it is serving.

@@ -1,0 +1,229 @@
+"""What the server does at its limits: size, RAM, overload, stalled callers and signals."""
+
+import os
+import queue
+import random
+import signal
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import grpc
+import pytest
+from grpc import StatusCode
+from harness import BIN, ENV, Server
+from stock import Stock, texts
+from test_metrics import scrape
+
+ITEM = {"key": {"text": "0" * 8}}
+
+
+def refusal(call, *arguments, **fields):
+    with pytest.raises(grpc.RpcError) as caught:
+        reply = call(*arguments, **fields)
+        if isinstance(reply, grpc.Call):
+            list(reply)
+    return caught.value
+
+
+def was_shed(error):
+    return (error.code(), dict(error.trailing_metadata())) == (
+        StatusCode.UNAVAILABLE,
+        {"engram-shed": "1"},
+    )
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def await_metric(server, name, value):
+    wait_until(lambda: scrape(server)["engram_" + name] == value)
+
+
+def random_patterns(count, seed, width=1024):
+    return {"width": width, "bits": random.Random(seed).randbytes(count * width // 8)}
+
+
+@contextmanager
+def long_call(server):
+    """Keeps the server working on one call, of minutes, which is cancelled on leaving."""
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "slow", "key_bits": 1024, "model": "MODEL_HEBB"})
+    stock.Store(memory="slow", packed_items={"keys": random_patterns(1000, 1)})
+    cues = random_patterns(65536 * 3 // 4, 2)
+    with ThreadPoolExecutor() as pool:
+        call = pool.submit(refusal, stock.Complete, memory="slow", packed_cues=cues, timeout=600)
+        try:
+            await_metric(server, "requests_running", 1)
+            yield
+        finally:
+            stock.channel.close()
+        assert call.result().code() == StatusCode.CANCELLED
+
+
+@contextmanager
+def stalled_export(server):
+    """An export of memory "big" whose reader takes one byte and then no more."""
+    with subprocess.Popen(
+        server.command("export", "big"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=ENV
+    ) as reader:
+        try:
+            assert os.read(reader.stdout.fileno(), 1)
+            yield reader
+        finally:
+            reader.kill()
+
+
+def fill_big(stock):
+    """Far more than flow control lets through to a reader who has stopped."""
+    stock.CreateMemory(spec={"name": "big", "key_bits": 8})
+    for batch in range(4):
+        items = [{**ITEM, "id": f"{batch}.{i}", "payload": b"x" * 2**20} for i in range(24)]
+        stock.Store(memory="big", items=items)
+
+
+def test_what_is_at_a_limit_is_taken_and_one_more_is_refused(server):
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "m", "key_bits": 8})
+
+    def store(**fields):
+        return stock.Store(memory="m", items=[{**ITEM, **fields}])
+
+    for limit, attempt in [
+        (65536, lambda n: stock.CreateMemory(spec={"name": "k", "key_bits": n})),
+        (65536, lambda n: stock.CreateMemory(spec={"name": "v", "key_bits": 1, "value_bits": n})),
+        (128, lambda n: stock.CreateMemory(spec={"name": "n" * n, "key_bits": 1})),
+        (255, lambda n: store(id="i" * n)),
+        (2**20, lambda n: store(payload=b"p" * n)),
+        (64, lambda n: store(tags=[str(i) for i in range(n)])),
+        (255, lambda n: store(tags=["t" * n])),
+        (65536, lambda n: stock.DeleteItems(memory="m", ids=["x"] * n)),
+    ]:
+        error = refusal(attempt, limit + 1)
+        assert error.code() == StatusCode.INVALID_ARGUMENT
+        assert str(limit) in error.details()
+        attempt(limit)
+    error = refusal(stock.Store, memory="m", items=[{**ITEM, "payload": b"p" * 2**20}] * 33)
+    assert error.code() == StatusCode.INVALID_ARGUMENT
+    assert "split the batch" in error.details()
+
+
+def test_past_max_memory_stores_are_refused_and_reads_and_deletes_go_on(tmp_path):
+    def item(i):
+        return {**ITEM, "id": str(i), "payload": b"x" * 2**20}
+
+    with Server(tmp_path / "data", "--max-memory", "8MiB") as server:
+        stock = Stock(server.address)
+        stock.CreateMemory(spec={"name": "m", "key_bits": 8})
+        stock.Store(memory="m", items=[item(i) for i in range(6)])
+        error = refusal(stock.Store, memory="m", items=[item(i) for i in range(6, 9)])
+        assert error.code() == StatusCode.RESOURCE_EXHAUSTED
+        assert "--max-memory" in error.details()
+
+        # What no longer fits is still loaded.
+        server.flags = ("--max-memory", "4MiB")
+        server.restart()
+        stock = Stock(server.address)
+        assert refusal(stock.Store, memory="m", items=[ITEM]).code() == error.code()
+        assert stock.GetMemory(memory="m").memory.items == 6
+        assert stock.Recall(memory="m", cues=texts("0" * 8)).results[0].matches[0].item.id == "0"
+        assert all(stock.DeleteItems(memory="m", ids=list("01234")).deleted)
+        wait_until(lambda: scrape(server)["engram_ram_bytes"] < 2 * 2**20)
+        stock.Store(memory="m", items=[item(9)])
+
+
+def test_a_cancelled_call_stops_using_the_cpu(server):
+    def cpu_ticks():
+        fields = Path(f"/proc/{server.process.pid}/stat").read_text().split()
+        return int(fields[13]) + int(fields[14])
+
+    with long_call(server):
+        start = cpu_ticks()
+        wait_until(lambda: cpu_ticks() > start + 10)
+    await_metric(server, "requests_running", 0)
+    assert scrape(server)['engram_requests_total{method="Complete",code="CANCELLED"}'] == 1
+    start = cpu_ticks()
+    time.sleep(0.5)
+    assert cpu_ticks() - start < 10
+
+
+def test_overload_is_shed_before_any_work_and_says_so(tmp_path):
+    with Server(tmp_path / "data", "--max-requests", "1") as server:
+        stock = Stock(server.address)
+        stock.CreateMemory(spec={"name": "m", "key_bits": 8})
+        with long_call(server):
+            assert was_shed(refusal(stock.Store, memory="m", items=[ITEM]))
+            assert was_shed(refusal(stock.StreamStore, [{"memory": "m", "items": [ITEM]}]))
+            assert was_shed(refusal(stock.Recall, memory="m", cues=texts("0" * 8)))
+            assert Stock(server.address, "grpc.health.v1.Health").Check().status == 1
+            assert scrape(server)["engram_requests_shed_total"] == 3
+        await_metric(server, "requests_running", 0)
+        assert stock.GetMemory(memory="m").memory.items == 0
+
+
+def test_the_client_repeats_a_write_that_was_shed(tmp_path):
+    with Server(tmp_path / "data", "--max-requests", "1") as server, ThreadPoolExecutor() as pool:
+        server.run("create", "m", "--key-bits", 32)
+        keys = "".join(f"{i:08x}\n" for i in range(100_000))
+        with long_call(server):
+            assert (
+                "overloaded" in server.run("drop", "m", "--yes", "--timeout=0.2", status=3).stderr
+            )
+            store = pool.submit(server.run, "store", "m", "--file", "-", input=keys)
+            create = pool.submit(server.run, "create", "n", "--key-bits", 8)
+            shed = 'engram_requests_total{method="CreateMemory",code="UNAVAILABLE"}'
+            wait_until(lambda: scrape(server).get(shed, 0) > 1)
+        store.result()
+        create.result()
+        assert [memory["items"] for memory in server.json("list")] == [100_000, 0, 1000]
+
+
+def test_a_stalled_reader_blocks_no_one_and_gives_way_to_new_streams(tmp_path):
+    with Server(tmp_path / "data", "--max-requests", "1", "--max-streams", "1") as server:
+        fill_big(Stock(server.address))
+        with stalled_export(server):
+            server.run("delete", "big", "0.0")
+            assert scrape(server)["engram_streams_ended_total"] == 0
+            server.run("store", "big", "1" * 8)  # which needs the only stream
+            assert scrape(server)["engram_streams_ended_total"] == 1
+            await_metric(server, "requests_running", 0)
+
+
+def test_a_stalled_reader_loses_its_stream_and_is_told(tmp_path):
+    with Server(tmp_path / "data", "--stall-timeout", "500ms") as server:
+        fill_big(Stock(server.address))
+        with stalled_export(server) as reader:
+            await_metric(server, "streams_ended_total", 1)
+            await_metric(server, "requests_running", 0)
+            assert b"--stall-timeout" in reader.communicate(timeout=60)[1]
+            assert reader.returncode == 3
+
+
+def test_streams_past_the_limit_are_shed_while_the_others_are_busy(tmp_path):
+    with Server(tmp_path / "data", "--max-streams", "1") as server:
+        stock = Stock(server.address)
+        stock.CreateMemory(spec={"name": "m", "key_bits": 8})
+        requests = queue.Queue()
+        replies = stock.StreamRecall(iter(requests.get, None))
+        for _ in range(2):
+            requests.put({"memory": "m", "cues": texts("0" * 8)})
+            next(replies)
+            assert was_shed(refusal(stock.ExportItems, memory="m"))
+        requests.put(None)
+        assert not list(replies)
+        assert len(list(stock.ExportItems(memory="m"))) == 1
+
+
+def test_sigterm_ends_a_start_that_has_not_finished(tmp_path):
+    # Reading this token holds the start up, as a long load would.
+    os.mkfifo(tmp_path / "token")
+    words = [BIN / "engramd", "--listen", "127.0.0.1:0", "--token-file", "token"]
+    with subprocess.Popen(words, cwd=tmp_path, env=ENV) as process, open(tmp_path / "token", "w"):
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(timeout=20) == 0
