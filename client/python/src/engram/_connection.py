@@ -1,0 +1,195 @@
+"""Makes calls, and decides which to repeat."""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
+
+import grpc
+
+from engram import _errors, _wire
+from engram._errors import DeadlineExceededError, EngramError, InternalError, UnavailableError
+from engram._wire import Message
+
+T = TypeVar("T")
+
+_FIRST_BACKOFF = 0.01
+_LONGEST_BACKOFF = 1.0
+# A server that was never reached and refuses is far more often absent than restarting.
+_FIRST_CONTACT_PATIENCE = 0.3
+# The codes with which a write is known not to have been applied.
+_REFUSALS = {
+    "INVALID_ARGUMENT",
+    "NOT_FOUND",
+    "ALREADY_EXISTS",
+    "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED",
+    "FAILED_PRECONDITION",
+    "UNIMPLEMENTED",
+    "UNAUTHENTICATED",
+}
+_HEALTH = "/grpc.health.v1.Health/Check"
+_SERVING = b"\x08\x01"  # that response on the wire
+
+
+def _was_shed(error: Any) -> bool:
+    return dict(error.trailing_metadata() or ()).get("engram-shed") == "1"
+
+
+@dataclass
+class Link:
+    """What the handles of one client share."""
+
+    name: str
+    channel: Any
+    metadata: tuple[tuple[str, str], ...] = field(repr=False)
+    connect_timeout: float
+    ever_reached: bool = False
+
+
+@dataclass(frozen=True)
+class Connection:
+    link: Link
+    timeout: float
+
+    def read(self, method: str, request: Message) -> Message:
+        return self._repeat(partial(self._unary, method, request))
+
+    def write(self, method: str, request: Message, entries: int = 1) -> Message:
+        """Repeats a write only if it was shed. Otherwise its `entries` may be left in doubt."""
+        return self._repeat(partial(self._unary, method, request), writing=entries)
+
+    def start(self, method: str, request: Message) -> Any:
+        """Sends a streamed read, for `collect` to wait for."""
+        if not self.link.ever_reached:
+            self._reach(self.timeout)
+        call = self.link.channel.unary_stream(self._path(method), None, _wire.parser(method))
+        return call(request.SerializeToString(), metadata=self.link.metadata)
+
+    def collect(self, method: str, request: Message, call: Any) -> list[Message]:
+        """Every response to a started read, which is sent again if it breaks off."""
+        started = [call]
+
+        def attempt(left: float) -> list[Message]:
+            current = started.pop() if started else self.start(method, request)
+            return list(self._responses(current, left))
+
+        return self._repeat(attempt)
+
+    def download(self, method: str, request: Message) -> Iterator[Message]:
+        """A streamed read of one revision, so it is repeated only until its first response."""
+
+        def attempt(left: float) -> tuple[Message, Iterator[Message]]:
+            responses = self._responses(self.start(method, request), left)
+            return next(responses, None), responses
+
+        first, rest = self._repeat(attempt)
+        if first is None:
+            raise InternalError("the server sent no reply")
+        yield first
+        try:
+            yield from rest
+        except grpc.RpcError as error:
+            raise self._translate(error) from None
+
+    def is_serving(self) -> bool:
+        return self._repeat(self._check_health) == _SERVING
+
+    def _path(self, method: str) -> str:
+        return f"/{_wire.SERVICE.full_name}/{method}"
+
+    def _unary(self, method: str, request: Message, timeout: float) -> Message:
+        call = self.link.channel.unary_unary(self._path(method), None, _wire.parser(method))
+        return call(request.SerializeToString(), timeout, self.link.metadata)
+
+    def _check_health(self, timeout: float, wait: bool = False) -> bytes:
+        return bytes(self.link.channel.unary_unary(_HEALTH)(b"", timeout, wait_for_ready=wait))
+
+    def _responses(self, call: Any, timeout: float) -> Iterator[Message]:
+        """The timeout holds for each wait, which a gRPC deadline cannot express."""
+        try:
+            while True:
+                timer = threading.Timer(timeout, call.cancel)
+                timer.start()
+                try:
+                    response = next(call, None)
+                except grpc.RpcError:
+                    if call.cancelled():
+                        raise self._timed_out() from None
+                    raise
+                finally:
+                    timer.cancel()
+                if response is None:
+                    return
+                yield response
+                timeout = self.timeout
+        finally:
+            call.cancel()
+
+    def _repeat(self, attempt: Callable[[float], T], writing: int = 0) -> T:
+        deadline = time.monotonic() + self.timeout
+        backoff = _FIRST_BACKOFF
+        # gRPC does not say whether a failed call was sent, so a write first sees a server answer.
+        unsure = writing > 0 or not self.link.ever_reached
+        while True:
+            if unsure:
+                self._reach(deadline - time.monotonic())
+            try:
+                return attempt(deadline - time.monotonic())
+            except grpc.RpcError as error:
+                failure = self._translate(error)
+                if writing and error.code().name not in _REFUSALS and not _was_shed(error):
+                    failure.in_doubt = writing
+            pause = backoff * random.SystemRandom().uniform(0.5, 1)
+            late = time.monotonic() + 2 * pause >= deadline
+            if late or failure.in_doubt or not isinstance(failure, UnavailableError):
+                raise failure
+            time.sleep(pause)
+            backoff, unsure = min(2 * backoff, _LONGEST_BACKOFF), True
+
+    def _reach(self, left: float) -> None:
+        """Waits until some server answers, be it with an error."""
+        start, patience = time.monotonic(), min(left, self.link.connect_timeout)
+        reason = "the connection timed out"
+        for wait in (False, True):
+            try:
+                self._check_health(start + patience - time.monotonic(), wait)
+            except grpc.RpcError as error:
+                code = error.code().name
+                if code == "UNAVAILABLE":
+                    # The last clause is the system's own.
+                    reason = error.details().rpartition(": ")[2]
+                    if not self.link.ever_reached:
+                        patience = min(patience, _FIRST_CONTACT_PATIENCE)
+                if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED"):
+                    continue
+            self.link.ever_reached = True
+            return
+        raise UnavailableError(f"cannot reach {self.link.name}: {reason}")
+
+    def _timed_out(self) -> EngramError:
+        return DeadlineExceededError(f"no reply from {self.link.name} within {self.timeout:g}s")
+
+    def _translate(self, error: Any) -> EngramError:
+        kind = _errors.BY_CODE.get(error.code().name, InternalError)
+        if kind is DeadlineExceededError:
+            return self._timed_out()
+        if kind is UnavailableError:
+            return kind(f"{self.link.name} is unavailable: {error.details()}")
+        return kind(error.details())
+
+
+class Pace:
+    """Sizes requests by the server's speed, so that each stays well inside the timeout."""
+
+    def __init__(self, first: int, most: int, timeout: float) -> None:
+        self.size = min(first, most)
+        self._most = most
+        self._target = min(1.0, timeout / 8)
+
+    def adapt(self, count: int, started: float) -> None:
+        fits = int(count * self._target / max(time.monotonic() - started, 1e-6))
+        self.size = max(1, min(fits, self._most, max(self.size, 4 * count)))

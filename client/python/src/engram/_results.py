@@ -1,0 +1,200 @@
+"""The answers to cues, singly and by column."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engram._errors import InternalError
+from engram._items import Item, ItemReader, Items
+from engram._patterns import Pattern, Patterns, bytes_for, mask_of, read_patterns
+from engram._types import MemorySpec, Stop, Verdict
+from engram._wire import Message, numbers, word, words
+
+
+@dataclass(frozen=True)
+class Match:
+    item: Item
+    distance: int
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One update of one layer."""
+
+    layer: Literal["key", "value"]
+    net_inputs: NDArray[np.float64]
+    state: Pattern
+    energy: float
+
+
+@dataclass(frozen=True)
+class Result:
+    """The answer to one cue. Recall fills `output`; Complete `key`, `value`, `steps` and `stop`."""
+
+    verdict: Verdict
+    output: Pattern | None
+    key: Pattern | None
+    value: Pattern | None
+    matches: list[Match]
+    steps: int
+    stop: Stop | None
+    trace: list[Step]
+    revision: int
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """The answers to many cues. Indexing gives a `Result`.
+
+    The matches of cue i are the entries `offsets[i]:offsets[i + 1]` of `items` and `distances`.
+    The other arrays have an entry per cue. Where `has_output` is false, every bit is unknown.
+    """
+
+    verdicts: NDArray[np.str_]
+    has_output: NDArray[np.bool_]
+    outputs: Patterns | None
+    keys: Patterns | None
+    values: Patterns | None
+    offsets: NDArray[np.int64]
+    items: Items
+    distances: NDArray[np.int64]
+    steps: NDArray[np.int64]
+    stops: NDArray[np.str_]
+    traces: dict[int, list[Step]]
+    revisions: NDArray[np.int64]
+
+    @property
+    def best_ids(self) -> NDArray[np.object_]:
+        """The id of each cue's first match, or None."""
+        return self._firsts(self.items.ids, None)
+
+    @property
+    def best_distances(self) -> NDArray[np.int64]:
+        """The distance of each cue's first match, or -1."""
+        return self._firsts(self.distances, -1)
+
+    def _firsts(self, column: NDArray[Any], absent: object) -> NDArray[Any]:
+        firsts = np.full(len(self), absent, column.dtype)
+        found = np.diff(self.offsets) > 0
+        firsts[found] = column[self.offsets[:-1][found]]
+        return firsts
+
+    def __len__(self) -> int:
+        return len(self.verdicts)
+
+    def __getitem__(self, index: int) -> Result:
+        cue = range(len(self))[index]
+        output, key, value = (
+            column[cue] if column is not None and self.has_output[cue] else None
+            for column in (self.outputs, self.keys, self.values)
+        )
+        matches = range(self.offsets[cue], self.offsets[cue + 1])
+        return Result(
+            self.verdicts[cue].item(),
+            output,
+            key,
+            value,
+            [Match(self.items[at], int(self.distances[at])) for at in matches],
+            int(self.steps[cue]),
+            self.stops[cue].item() or None,
+            self.traces.get(cue, []),
+            int(self.revisions[cue]),
+        )
+
+    def __iter__(self) -> Iterator[Result]:
+        return map(self.__getitem__, range(len(self)))
+
+
+class _PatternColumn:
+    """A row for each cue, of which those with no output stay unknown."""
+
+    def __init__(self, cues: int, width: int) -> None:
+        self._width = width
+        self._bits = np.zeros((cues, bytes_for(width)), np.uint8)
+        self._masks: list[tuple[Any, Patterns]] = []
+
+    def put(self, rows: Any, message: Message) -> None:
+        if message.width != self._width:
+            raise InternalError("the memory was created anew with other widths; open it again")
+        patterns = read_patterns(message, self._width)
+        self._bits[rows] = patterns.bits
+        self._masks.append((rows, patterns))
+
+    def finish(self, whole: bool) -> Patterns:
+        if whole and all(patterns.known is None for _, patterns in self._masks):
+            return Patterns(self._width, self._bits)
+        known = np.zeros_like(self._bits)
+        for rows, patterns in self._masks:
+            known[rows] = mask_of(patterns)
+        return Patterns(self._width, self._bits, known)
+
+
+class ResultReader:
+    """Gathers the packed responses to a batch, in order."""
+
+    def __init__(self, spec: MemorySpec, cues: int, complete: bool) -> None:
+        widths = {"outputs": spec.value_bits or spec.key_bits}
+        if complete:
+            widths = {"keys": spec.key_bits, "values": spec.value_bits}
+        self._patterns = {name: _PatternColumn(cues, bits) for name, bits in widths.items() if bits}
+        self._verdicts, self._stops = np.zeros((2, cues), np.uint8)
+        self._counts, self._steps, self._revisions = np.zeros((3, cues), np.int64)
+        self._has_output = np.zeros(cues, bool)
+        self._items = ItemReader(spec)
+        self._distances = [np.empty(0, np.int64)]
+        self._traces: dict[int, list[Step]] = {}
+
+    def add(self, first: int, response: Message) -> None:
+        """A result that is spread over several responses repeats all but its matches and trace."""
+        packed = response.packed_results
+        start = first + response.first_cue
+        cues = slice(start, start + len(packed.verdicts))
+        self._verdicts[cues] = numbers(packed.verdicts, np.uint8)
+        self._revisions[cues] = response.revision
+        self._counts[cues] += numbers(packed.match_counts, np.int64)
+        self._items.add(packed.items)
+        self._distances.append(numbers(packed.distances, np.int64))
+        if packed.steps:
+            self._steps[cues] = numbers(packed.steps, np.int64)
+            self._stops[cues] = numbers(packed.stops, np.uint8)
+
+        has_output = numbers(packed.has_output, bool)
+        self._has_output[cues] |= has_output
+        if has_output.any():
+            rows = cues if has_output.all() else start + np.flatnonzero(has_output)
+            for name, column in self._patterns.items():
+                column.put(rows, getattr(packed, name))
+
+        steps = map(_read_step, packed.trace)
+        for cue, count in enumerate(packed.trace_counts, start):
+            self._traces.setdefault(cue, []).extend(next(steps) for _ in range(count))
+
+    def finish(self) -> Results:
+        items, distances = self._items.finish(), np.concatenate(self._distances)
+        offsets = np.concatenate(([0], self._counts.cumsum()))
+        if not (self._verdicts.all() and offsets[-1] == len(items) == len(distances)):
+            raise InternalError("the server's reply is malformed")
+        whole = bool(self._has_output.all())
+        patterns = {name: column.finish(whole) for name, column in self._patterns.items()}
+        return Results(
+            words("Verdict").take(self._verdicts),
+            self._has_output,
+            patterns.get("outputs"),
+            patterns.get("keys"),
+            patterns.get("values"),
+            offsets,
+            items,
+            distances,
+            self._steps,
+            words("Stop").take(self._stops),
+            self._traces,
+            self._revisions,
+        )
+
+
+def _read_step(step: Message) -> Step:
+    state = Pattern(step.state.width, step.state.bits, step.state.known)
+    return Step(word("Layer", step.layer), numbers(step.net_inputs, float), state, step.energy)

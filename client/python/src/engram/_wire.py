@@ -1,0 +1,74 @@
+"""The messages of engram.proto, made from the descriptors that setup.py compiles."""
+
+from functools import cache
+from importlib import resources
+from typing import Any, TypeAlias
+
+import numpy as np
+from google.protobuf import descriptor_pb2, message_factory
+from numpy.typing import NDArray
+
+from engram._errors import InvalidArgumentError
+
+Message: TypeAlias = Any
+
+# As in proto/engram/limits.h.
+MAX_BATCH = 65536
+MAX_ID_BYTES = 255
+MAX_PAYLOAD_BYTES = 1 << 20
+MAX_TAGS = 64
+MAX_TAG_BYTES = 255
+MAX_REPLY_BYTES = (4 << 20) - 4096
+HASH_ID_BYTES = 32
+
+# They get a pool of their own, so a program may also import stubs that it has generated.
+_CLASSES = message_factory.GetMessages(
+    descriptor_pb2.FileDescriptorSet.FromString(
+        resources.files("engram").joinpath("api.binpb").read_bytes()
+    ).file
+)
+_POOL = _CLASSES["engram.v1.Item"].DESCRIPTOR.file.pool
+SERVICE = _POOL.FindServiceByName("engram.v1.EngramService")
+
+
+def make(kind: str, /, **fields: object) -> Message:
+    """A message. Fields that are None are left out."""
+    try:
+        return _CLASSES[f"engram.v1.{kind}"](**fields)
+    except ValueError as error:
+        if len(fields) > 1:  # Protocol Buffers does not say which
+            for field, value in fields.items():
+                make(kind, **{field: value})
+        raise InvalidArgumentError(f"{next(iter(fields))}: {error}") from None
+
+
+def parser(method: str) -> Any:
+    return _CLASSES[SERVICE.methods_by_name[method].output_type.full_name].FromString
+
+
+@cache
+def words(enum: str) -> NDArray[Any]:
+    """The word for each number of an enum, such as "no_match". Zero has an empty one."""
+    values = _POOL.FindEnumTypeByName(f"engram.v1.{enum}").values
+    return np.array([""] + [value.name[len(enum) + 1 :].lower() for value in list(values)[1:]])
+
+
+def word(enum: str, number: int) -> Any:
+    return str(words(enum)[number]) or None
+
+
+def number(enum: str, text: object) -> int:
+    if text is None:
+        return 0
+    choices: list[str] = words(enum).tolist()[1:]
+    if not isinstance(text, str) or text not in choices:
+        raise InvalidArgumentError(f"{enum.lower()}: {text!r} is not one of {', '.join(choices)}")
+    return choices.index(text) + 1
+
+
+def numbers(column: Any, dtype: Any) -> NDArray[Any]:
+    """A repeated field as an array. A slice is much the quickest way out of one."""
+    return np.array(column[:], dtype)
+
+
+PACKED = number("Form", "packed")
