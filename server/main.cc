@@ -124,7 +124,7 @@ int Main(int argc, char** argv) {
   HandleSignals(serve ? 0 : 1);
   const absl::Status status = serve ? Serve(flags) : RestoreOrVerify(flags);
   if (status.ok()) return 0;
-  spdlog::error("{}", std::string(status.message()));
+  spdlog::error("{}", static_cast<std::string>(status.message()));
   return absl::IsInvalidArgument(status) ? 2 : 1;
 }
 

@@ -20,7 +20,7 @@ namespace {
 
 // gRPC replaces the code of a status whose message is very long.
 std::string Shortened(const absl::Status& status) {
-  return std::string(status.message().substr(0, 1024));
+  return static_cast<std::string>(status.message().substr(0, 1024));
 }
 
 // A large request weighs more, which bounds the RAM of those in progress too.

@@ -114,6 +114,18 @@ def test_what_is_at_a_limit_is_taken_and_one_more_is_refused(server):
     assert "split the batch" in error.details()
 
 
+def test_the_number_of_memories_is_limited(server):
+    stock = Stock(server.address)
+    create = stock.CreateMemory
+    for i in range(10_000):
+        create(spec={"name": str(i), "key_bits": 1})
+    error = refusal(create, spec={"name": "more", "key_bits": 1})
+    assert error.code() == StatusCode.RESOURCE_EXHAUSTED
+    assert "10000 memories" in error.details()
+    stock.DropMemory(memory="0")
+    create(spec={"name": "more", "key_bits": 1})
+
+
 def test_past_max_memory_stores_are_refused_and_reads_and_deletes_go_on(tmp_path):
     def item(i):
         return {**ITEM, "id": str(i), "payload": b"x" * 2**20}
