@@ -1,6 +1,6 @@
 add_library(engram_client STATIC
   src/checks.cc src/client.cc src/connection.cc src/credentials.cc
-  src/failure.cc src/pipeline.cc src/query.cc src/results.cc src/store.cc)
+  src/failure.cc src/pipeline.cc src/query.cc src/results.cc src/store.cc src/target.cc)
 add_library(Engram::client ALIAS engram_client)
 target_include_directories(engram_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

@@ -85,9 +85,12 @@ class Grammar {
     const Flags flags(&app_);
     ClientOptions& client = to_.client;
     globals_ = {
-        flags.Text("--server", "HOST:PORT", client.server, "The server (127.0.0.1:7411)"),
+        flags.Text("--server", "HOST:PORT", client.server,
+                   "The server, or replicas with commas between (127.0.0.1:7411)"),
         flags.Time("--timeout", client.timeout, "How long to wait for each reply (30s)"),
         flags.Switch("--json", to_.json, "Write one JSON object a line"),
+        flags.Switch("--allow-stale", client.allow_stale,
+                     "Let a replica read without asking its database"),
         flags.Path("--token-file", client.token_file, "The token to send"),
         flags.Switch("--tls", use_tls_, "Use TLS, trusting the system's authorities"),
         flags.Path("--tls-ca", tls_.ca_file, "Use TLS, trusting these PEM authorities"),

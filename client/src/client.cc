@@ -29,9 +29,17 @@ absl::StatusOr<Request> RequestFor(std::string_view memory) {
   return request;
 }
 
+template <typename Request>
+absl::StatusOr<Request> ReadRequestFor(const internal::Connection& connection,
+                                       std::string_view memory) {
+  ENGRAM_ASSIGN_OR_RETURN(Request request, RequestFor<Request>(memory));
+  request.set_allow_stale(connection.allow_stale());
+  return request;
+}
+
 absl::StatusOr<MemoryInfo> Describe(const internal::Connection& connection, std::string_view memory,
                                     bool measure) {
-  ENGRAM_ASSIGN_OR_RETURN(auto request, RequestFor<v1::GetMemoryRequest>(memory));
+  ENGRAM_ASSIGN_OR_RETURN(auto request, ReadRequestFor<v1::GetMemoryRequest>(connection, memory));
   request.set_measure(measure);
   v1::GetMemoryResponse response;
   ENGRAM_RETURN_IF_ERROR(connection.Call({"GetMemory", Access::kRead}, request, response));
@@ -98,6 +106,7 @@ absl::StatusOr<MemoryInfo> Client::MeasureMemory(std::string_view memory) const 
 absl::StatusOr<std::vector<MemoryInfo>> Client::ListMemories() const {
   std::vector<MemoryInfo> memories;
   v1::ListMemoriesRequest request;
+  request.set_allow_stale(connection_->allow_stale());
   do {
     v1::ListMemoriesResponse response;
     ENGRAM_RETURN_IF_ERROR(connection_->Call({"ListMemories", Access::kRead}, request, response));
@@ -118,7 +127,7 @@ absl::Status Client::DropMemory(std::string_view memory) const {
 absl::StatusOr<std::vector<std::optional<Item>>> Client::GetItems(
     std::string_view memory, std::span<const std::string> ids) const {
   ENGRAM_RETURN_IF_ERROR(CheckIds(ids));
-  ENGRAM_ASSIGN_OR_RETURN(auto request, RequestFor<v1::GetItemsRequest>(memory));
+  ENGRAM_ASSIGN_OR_RETURN(auto request, ReadRequestFor<v1::GetItemsRequest>(*connection_, memory));
   request.set_form(v1::FORM_PACKED);
   std::vector<std::optional<Item>> items;
   items.reserve(ids.size());
@@ -167,7 +176,7 @@ absl::StatusOr<std::vector<bool>> Client::DeleteItems(std::string_view memory,
 absl::StatusOr<ItemPage> Client::ListItems(std::string_view memory, std::string_view page_token,
                                            uint32_t page_size) const {
   if (!internal::IsUtf8(page_token)) return Invalid("page_token: is not one that the server gave");
-  ENGRAM_ASSIGN_OR_RETURN(auto request, RequestFor<v1::ListItemsRequest>(memory));
+  ENGRAM_ASSIGN_OR_RETURN(auto request, ReadRequestFor<v1::ListItemsRequest>(*connection_, memory));
   request.set_page_token(std::string(page_token));
   request.set_page_size(page_size);
   request.set_form(v1::FORM_PACKED);
@@ -181,7 +190,8 @@ absl::StatusOr<ItemPage> Client::ListItems(std::string_view memory, std::string_
 absl::StatusOr<ExportInfo> Client::ExportItems(
     std::string_view memory,
     const std::function<absl::Status(Item&, const ExportInfo&)>& sink) const {
-  ENGRAM_ASSIGN_OR_RETURN(auto request, RequestFor<v1::ExportItemsRequest>(memory));
+  ENGRAM_ASSIGN_OR_RETURN(auto request,
+                          ReadRequestFor<v1::ExportItemsRequest>(*connection_, memory));
   request.set_form(v1::FORM_PACKED);
   v1::ExportItemsResponse response;
   ExportInfo info;
@@ -199,7 +209,8 @@ absl::StatusOr<ExportInfo> Client::ExportItems(
 }
 
 absl::Status Client::StreamWeights(std::string_view memory, const Sink<const Weights>& sink) const {
-  ENGRAM_ASSIGN_OR_RETURN(const auto request, RequestFor<v1::StreamWeightsRequest>(memory));
+  ENGRAM_ASSIGN_OR_RETURN(const auto request,
+                          ReadRequestFor<v1::StreamWeightsRequest>(*connection_, memory));
   v1::StreamWeightsResponse response;
   Weights weights;
   uint64_t delivered = 0;
@@ -215,13 +226,14 @@ absl::Status Client::StreamWeights(std::string_view memory, const Sink<const Wei
 
 absl::StatusOr<BackupInfo> Client::Backup(
     const std::function<absl::Status(std::string_view, const BackupInfo&)>& sink) const {
+  v1::BackupRequest request;
+  request.set_allow_stale(connection_->allow_stale());
   v1::BackupResponse response;
   BackupInfo info;
-  ENGRAM_RETURN_IF_ERROR(
-      connection_->Download({"Backup", Access::kRead}, v1::BackupRequest(), response, [&] {
-        info = {response.memories(), response.items(), info.bytes + response.data().size()};
-        return sink(response.data(), info);
-      }));
+  ENGRAM_RETURN_IF_ERROR(connection_->Download({"Backup", Access::kRead}, request, response, [&] {
+    info = {response.memories(), response.items(), info.bytes + response.data().size()};
+    return sink(response.data(), info);
+  }));
   return info;
 }
 

@@ -18,6 +18,7 @@
 #include "engram/security.h"
 #include "engram/status.h"
 #include "failure.h"
+#include "target.h"
 
 namespace engram::internal {
 namespace {
@@ -30,6 +31,9 @@ constexpr milliseconds kLongestBackoff(1000);
 constexpr milliseconds kFirstContactPatience(300);
 // Keeps sums of times from overflowing.
 constexpr milliseconds kLongestTimeout = std::chrono::hours(24 * 365);
+constexpr char kAnyServer[] = R"({"loadBalancingConfig": [{"round_robin": {}}]})";
+constexpr char kHealthyServers[] = R"({"loadBalancingConfig": [{"round_robin": {}}],
+                                       "healthCheckConfig": {"serviceName": ""}})";
 // The payload of an error from before anything was sent.
 constexpr char kUnreachable[] = "engram/unreachable";
 // The payload of an error from a server that did no work.
@@ -189,7 +193,23 @@ class GrpcStream final : public Stream {
 }  // namespace
 
 struct Connection::Channel {
-  std::shared_ptr<grpc::Channel> grpc;
+  // Replicas that have all lost their database still answer stale reads, and can say what is wrong.
+  const std::shared_ptr<grpc::Channel>& Best() const {
+    return healthy != nullptr && healthy->GetState(false) == GRPC_CHANNEL_READY ? healthy : grpc;
+  }
+
+  // Whether some server says that it is serving, or does so very soon.
+  bool AwaitHealthy(Deadline deadline) const {
+    for (;;) {
+      const grpc_connectivity_state state = healthy->GetState(/*try_to_connect=*/true);
+      if (state == GRPC_CHANNEL_READY) return true;
+      if (state == GRPC_CHANNEL_TRANSIENT_FAILURE) return false;
+      if (!healthy->WaitForStateChange(state, ForGrpc(deadline))) return false;
+    }
+  }
+
+  std::shared_ptr<grpc::Channel> grpc;     // to any server; it connects only when needed
+  std::shared_ptr<grpc::Channel> healthy;  // to those that are serving; null if there is no choice
   std::atomic<bool> ever_reached = false;
 };
 
@@ -200,28 +220,32 @@ Connection::Connection(ClientOptions options, std::shared_ptr<Channel> channel)
 }
 
 absl::StatusOr<Connection> Connection::Create(const ClientOptions& options) {
-  const std::optional<Address> address = Address::Parse(options.server);
-  if (!address || address->port == 0) {
-    return Invalid("server: %s is not HOST:PORT, such as 127.0.0.1:7411", Quoted(options.server));
-  }
+  ENGRAM_ASSIGN_OR_RETURN(const Target target, Target::Parse(options.server));
   if (options.timeout.count() <= 0 || options.connect_timeout.count() <= 0) {
     return Invalid("timeout: must be at least 1ms");
   }
-  // A connection to the wildcard address stays on this machine too.
-  const bool local = address->IsLoopback() || address->host == "0.0.0.0" || address->host == "[::]";
   ClientOptions loaded = options;
-  ENGRAM_ASSIGN_OR_RETURN(loaded.token, LoadToken(options, local));
+  ENGRAM_ASSIGN_OR_RETURN(loaded.token, LoadToken(options, target.local()));
   ENGRAM_ASSIGN_OR_RETURN(const auto credentials, LoadCredentials(options.tls));
   grpc::ChannelArguments arguments;
-  if (local) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // A proxy takes one name.
+  if (target.local() || target.is_list()) arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  if (target.is_list()) arguments.SetString(GRPC_ARG_DEFAULT_AUTHORITY, target.authority());
   // A retry policy from DNS could repeat writes.
   arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, static_cast<int>(kLongestBackoff.count()));
   arguments.SetUserAgentPrefix("engram-cpp/" ENGRAM_VERSION);
+  ENGRAM_ASSIGN_OR_RETURN(const std::string uri, target.Uri());
+  const auto connect = [&](const char* service_config) {
+    grpc::ChannelArguments all = arguments;
+    if (service_config != nullptr) all.SetServiceConfigJSON(service_config);
+    return grpc::CreateCustomChannel(uri, credentials, all);
+  };
   auto channel = std::make_shared<Channel>();
-  channel->grpc = grpc::CreateCustomChannel("dns:///" + options.server, credentials, arguments);
+  channel->grpc = connect(target.may_be_many() ? kAnyServer : nullptr);
+  if (target.may_be_many()) channel->healthy = connect(kHealthyServers);
   return Connection(std::move(loaded), std::move(channel));
 }
 
@@ -233,6 +257,11 @@ Connection Connection::WithTimeout(milliseconds timeout) const {
 
 absl::Status Connection::Reach(Deadline deadline) const {
   const Deadline start = Clock::now();
+  if (channel_->healthy != nullptr &&
+      channel_->AwaitHealthy(std::min(deadline, start + kFirstContactPatience))) {
+    channel_->ever_reached = true;
+    return absl::OkStatus();
+  }
   for (;;) {
     const grpc_connectivity_state state = channel_->grpc->GetState(/*try_to_connect=*/true);
     const bool reached = channel_->ever_reached.load(std::memory_order_relaxed);
@@ -284,7 +313,7 @@ absl::Status Connection::CallOnce(const Method& method, const Message& request, 
   grpc::ClientContext context;
   context.set_deadline(ForGrpc(deadline));
   AddToken(options_, context);
-  const auto call = grpc::TemplatedGenericStub<Message, Message>(channel_->grpc)
+  const auto call = grpc::TemplatedGenericStub<Message, Message>(channel_->Best())
                         .PrepareUnaryCall(&context, Path(method), request, &queue);
   call->StartCall();
   grpc::Status status;
@@ -306,7 +335,7 @@ absl::Status Connection::Call(const Method& method, const Message& request,
 absl::StatusOr<std::unique_ptr<Stream>> Connection::Open(const Method& method,
                                                          Deadline deadline) const {
   ENGRAM_RETURN_IF_ERROR(Reach(deadline));
-  return std::make_unique<GrpcStream>(channel_->grpc, method, options_);
+  return std::make_unique<GrpcStream>(channel_->Best(), method, options_);
 }
 
 absl::Status Connection::Download(const Method& method, const Message& request, Message& response,

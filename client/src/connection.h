@@ -53,6 +53,7 @@ class Connection {
 
   Connection WithTimeout(std::chrono::milliseconds timeout) const;
   std::chrono::milliseconds timeout() const { return options_.timeout; }
+  bool allow_stale() const { return options_.allow_stale; }
   Deadline NextDeadline() const { return Clock::now() + options_.timeout; }
 
   // Runs `attempt`, and again with backoff while the server is unavailable and that is safe, all

@@ -88,6 +88,8 @@ class Pipeline {
   // Runs a job to its end. The stream stays open for the next one.
   absl::Status Run(Job& job);
 
+  const Connection& connection() const { return connection_; }
+
  private:
   // Waits for all responses to the oldest batch. If the stream is lost and it is safe, all
   // batches in flight are sent again. The first error of Deliver goes to `refusal`.

@@ -95,12 +95,14 @@ class CompleteCall {
 };
 
 template <typename Call>
-absl::Status Prepare(std::string_view memory, const QueryOptions& options, Call& call) {
+absl::Status Prepare(const Connection& connection, std::string_view memory,
+                     const QueryOptions& options, Call& call) {
   ENGRAM_RETURN_IF_ERROR(internal::CheckName(memory));
   ENGRAM_RETURN_IF_ERROR(internal::CheckTags(options.tags));
   call.request().set_memory(std::string(memory));
   call.request().set_form(v1::FORM_PACKED);
   wire::Write(options, call.request().mutable_options());
+  if (connection.allow_stale()) call.request().mutable_options()->set_allow_stale(true);
   return absl::OkStatus();
 }
 
@@ -160,7 +162,7 @@ absl::Status Ask(internal::Pipeline& pipeline, std::string_view memory,
                  const Source<typename Call::Entry>& cues, const Sink<Result>& results,
                  const QueryOptions& options) {
   Call call;
-  ENGRAM_RETURN_IF_ERROR(Prepare(memory, options, call));
+  ENGRAM_RETURN_IF_ERROR(Prepare(pipeline.connection(), memory, options, call));
   QueryJob<Call> job(call, cues, results);
   return pipeline.Run(job);
 }
@@ -197,7 +199,7 @@ template <typename Call>
 absl::StatusOr<Result> AskOne(const Connection& connection, std::string_view memory,
                               const typename Call::Entry& cue, const QueryOptions& options) {
   Call call;
-  ENGRAM_RETURN_IF_ERROR(Prepare(memory, options, call));
+  ENGRAM_RETURN_IF_ERROR(Prepare(connection, memory, options, call));
   ENGRAM_RETURN_IF_ERROR(internal::AtEntry("cues", 0, call.Add(cue, 0)));
   v1::QueryResponse response;
   ENGRAM_RETURN_IF_ERROR(

@@ -77,7 +77,7 @@ absl::Status Catalog::Drop(std::string_view name) {
   if (!exclusive_) ENGRAM_RETURN_IF_ERROR(Reconcile(name).status());
   const std::shared_ptr<Memory> memory = Held(name);
   if (memory == nullptr) return Missing(name);
-  const absl::Status status = journal_->Drop(memory->id());
+  absl::Status status = journal_->Drop(memory->id());
   if (!status.ok() && !absl::IsNotFound(status)) return status;
   Remove(name);
   // NotFound means that another server dropped it or, if there is none, that an earlier drop whose
@@ -96,7 +96,7 @@ absl::Status Catalog::Refresh() {
   }
   absl::Status first_failure;
   for (auto& [name, stored] : names) {
-    const absl::Status status = Follow(name, std::move(stored)).status();
+    absl::Status status = Follow(name, std::move(stored)).status();
     if (absl::IsUnavailable(status)) return status;
     if (!absl::IsNotFound(status)) first_failure.Update(status);
   }

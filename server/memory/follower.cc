@@ -66,7 +66,8 @@ void Follower::Report(const absl::Status& status) {
   if (status.ok()) {
     spdlog::info("following the journal again");
   } else {
-    spdlog::error("cannot follow the journal: {}", std::string(status.message()));
+    const std::string reason(status.message());
+    spdlog::error("cannot follow the journal: {}", reason);
   }
   if (watcher_) watcher_(IsHealthy(last_));
 }

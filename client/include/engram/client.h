@@ -37,7 +37,8 @@ struct TlsOptions {
 };
 
 struct ClientOptions {
-  // HOST:PORT.
+  // HOST:PORT, or several replicas with commas between them. Calls go in turn to those that are
+  // serving, as they do to the addresses of a DNS name.
   std::string server = "127.0.0.1:7411";
   // How long to wait for each reply, repeats included. A job as a whole may take any time.
   std::chrono::milliseconds timeout = std::chrono::seconds(30);
@@ -52,6 +53,9 @@ struct ClientOptions {
   std::optional<TlsOptions> tls;
   // Without `tls`, a token is sent beyond loopback only if this is set.
   bool allow_cleartext_token = false;
+
+  // QueryOptions::allow_stale, for every read.
+  bool allow_stale = false;
 };
 
 struct StoreOptions {
@@ -126,15 +130,15 @@ class CueStream {
   std::unique_ptr<State> state_;
 };
 
-// A handle to one server. It is thread-safe, and copies share a connection. Calls block, start no
-// thread, and run sources and sinks on the calling thread.
+// A handle to one server or cluster. It is thread-safe, and copies share a connection. Calls block,
+// start no thread, and run sources and sinks on the calling thread.
 //
 // A read is repeated while the server is unavailable, and so is a write that the server shed. A
 // write that may have been applied never is: FailureOf says how far it got. A job of any size is
 // delivered whole, and an empty one succeeds without asking the server.
 class Client {
  public:
-  // Checks the options. The first call connects.
+  // Checks the options, and looks up the names in a list of servers. The first call connects.
   static absl::StatusOr<Client> Create(const ClientOptions& options = {});
 
   // The same connection with another `timeout`.

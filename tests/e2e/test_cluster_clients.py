@@ -1,0 +1,79 @@
+"""The command line, and so the client library, with several servers."""
+
+import signal
+import subprocess
+
+from cluster import Proxy, serving
+from harness import BIN, ENV, Server
+from postgres import Postgres, Replica, url, wait_until
+
+
+def engram(servers, *arguments, status=0):
+    command = [BIN / "engram", "--server", ",".join(servers), *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, env=ENV, timeout=60)
+    assert done.returncode == status, done.stderr
+    return done.stdout + done.stderr
+
+
+def test_calls_are_spread_over_the_servers(tmp_path):
+    """Two unrelated servers stand in for replicas, so that their answers tell them apart."""
+    with Server(tmp_path / "a") as a, Server(tmp_path / "b") as b:
+        for server, name in ((a, "first"), (b, "second")):
+            server.run("create", name, "--key-bits", 8)
+        servers = [a.address, b.address.replace("127.0.0.1", "localhost")]
+        for name in ("first", "second"):
+            wait_until(lambda name=name: name in engram(servers, "list"))
+
+
+def test_replicas_that_are_down_or_cut_off_are_passed_over_until_none_is_left(tmp_path):
+    with (
+        Postgres(fsync="off") as database,
+        Proxy(database.port) as proxy,
+        Replica(tmp_path / "dead", database.url) as dead,
+        Replica(tmp_path / "cut", url(proxy.port)) as cut,
+        Replica(tmp_path / "sound", database.url) as sound,
+    ):
+        servers = [dead.address, cut.address, sound.address]
+        engram(servers, "create", "m", "--key-bits", "8")
+        engram(servers, "store", "m", "11110000", "--id", "old")
+        cut.run("info", "m")
+        dead.stop(signal.SIGKILL)
+        proxy.cut()
+        wait_until(lambda: not serving(cut))
+        # A write is not repeated, so each of these went to the sound replica at once.
+        for n in range(20):
+            engram(servers, "store", "m", f"{n:08b}")
+
+        database.crash()
+        wait_until(lambda: not serving(sound))
+        assert "database" in engram(servers, "store", "m", "11111111", status=3)
+        assert "database" in engram(
+            servers, "recall", "m", "11110000", "--timeout", "300ms", status=3
+        )
+        engram(servers, "health", "--timeout", "300ms", status=3)
+        for read in ("recall m 11110000", "complete m 1111????", "get m old", "export m"):
+            assert "old" in engram(servers, "--allow-stale", *read.split())
+        for read in ("list", "info m", "weights m", f"backup {tmp_path / 'rescued'}"):
+            engram(servers, "--allow-stale", *read.split())
+
+
+def test_a_list_takes_tls_and_a_token_in_clear_only_on_loopback(tmp_path):
+    token, key, certificate = tmp_path / "token", tmp_path / "key", tmp_path / "certificate"
+    token.write_text("t" * 32)
+    words = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=engram"
+    files = ["-addext", "subjectAltName=DNS:localhost", "-keyout", key, "-out", certificate]
+    subprocess.run([*words.split(), *files], check=True, capture_output=True)
+    secret = ("--token-file", token)
+    with (
+        Server(tmp_path / "a", *secret) as plain,
+        Server(tmp_path / "b", *secret, "--tls-cert", certificate, "--tls-key", key) as secure,
+    ):
+        engram([plain.address] * 2, "list", *secret)
+        # The client takes no name but localhost for loopback, and 127.1 is not a number to it.
+        other = plain.address.replace("127.0.0.1", "127.1")
+        assert "clear text" in engram([plain.address, other], "list", *secret, status=2)
+        assert "HOST:PORT" in engram([plain.address, ""], "list", status=2)
+
+        names = [secure.address.replace("127.0.0.1", "localhost"), secure.address]
+        engram(names, "list", *secret, "--tls-ca", certificate)
+        engram(names[::-1], "list", *secret, "--tls-ca", certificate, status=3)
