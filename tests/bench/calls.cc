@@ -73,10 +73,19 @@ struct SingleCalls {
   }
 
   Keys keys = RandomKeys(256, 100'000, 1);
-  std::vector<Pattern> cues = NearCues(keys, 4000, 20).patterns();
+  std::vector<Pattern> cues = NearCues(keys, 2000, 20).patterns();
   Service service{256};
   CueStream stream = service.client().OpenStream(kMemory);
 };
+
+// One caller mostly measures how long a core takes to wake. Many keep the cores busy.
+Side Crowd(const Side& side) {
+  constexpr size_t kCallers = 8;
+  return {side.name, side.units * kCallers, [run = side.run] {
+            std::vector<std::jthread> callers(kCallers);
+            for (std::jthread& caller : callers) caller = std::jthread(run);
+          }};
+}
 
 void AgainstEmptyHandler() {
   SingleCalls calls;
@@ -88,8 +97,8 @@ void AgainstEmptyHandler() {
       grpc::CreateCustomChannel(empty.last_word(), grpc::InsecureChannelCredentials(), arguments));
   const size_t count = calls.cues.size();
   const v1::RecallRequest request;
-  v1::QueryResponse response;
   const auto unary = [&] {
+    v1::QueryResponse response;
     for (size_t i = 0; i < count; ++i) {
       grpc::ClientContext context;
       context.set_deadline(std::chrono::system_clock::now() + ClientOptions().timeout);  // as ours
@@ -97,10 +106,13 @@ void AgainstEmptyHandler() {
     }
   };
   Compare("one cue a call, unary", calls.Unary(), {{"empty handler", count, unary}}, 0.85);
+  Compare("the same, 8 callers", Crowd(calls.Unary()), {Crowd({"empty handler", count, unary})},
+          0.85);
 
   grpc::ClientContext context;
   const auto stream = stub->StreamRecall(&context);
   const auto streamed = [&] {
+    v1::QueryResponse response;
     for (size_t i = 0; i < count; ++i) {
       Require(stream->Write(request) && stream->Read(&response), "the empty stream failed");
     }

@@ -86,9 +86,38 @@ void Replacement() {
                       worst_ram / ram, worst_disk / disk, service.process().Status("VmHWM") / ram));
 }
 
-[[maybe_unused]] const bool kRegistered = Register("load", BulkLoad) &&
-                                          Register("replace", Replacement) &&
-                                          Register("load-10m", TenMillion, true);
+// The wall time of each other command, process start included.
+void Commands() {
+  for (const auto& [bits, count] : {std::pair<uint32_t, size_t>{256, 1000},
+                                    {256, 10 * kMillion},
+                                    {100, kMillion},
+                                    {784, kMillion},
+                                    {10'000, 50'000}}) {
+    const Keys keys = RandomKeys(bits, count, 1);
+    const Service service(bits);
+    std::string times = absl::StrFormat("%d bits, %d items, ms: store --file %.0f", bits, count,
+                                        Load(service, keys) * static_cast<double>(count) * 1e3);
+    service.Settle();
+    const std::string key = FormatPattern(RandomKeys(bits, 1, 2).pattern(0), Notation::kHex);
+    for (const auto& [command, rest] : {std::pair<std::string, std::string>{"info", ""},
+                                        {"recall", key},
+                                        {"complete", key + " --top 100"},
+                                        {"store", key + " --id x"},
+                                        {"get", "x"},
+                                        {"delete", "x"},
+                                        {"export", ""},
+                                        {"drop", "--yes"}}) {
+      const std::string line = absl::StrFormat("%s %s %s", command, Service::kMemory, rest);
+      absl::StrAppendFormat(&times, ", %s %.0f", command,
+                            Seconds([&] { service.Run(line); }) * 1e3);
+    }
+    Note(times);
+  }
+}
+
+[[maybe_unused]] const bool kRegistered =
+    Register("load", BulkLoad) && Register("replace", Replacement) &&
+    Register("load-10m", TenMillion, true) && Register("commands", Commands, true);
 
 }  // namespace
 }  // namespace engram::bench
