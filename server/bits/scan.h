@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "bits/distance.h"
@@ -29,9 +28,9 @@ struct ScanCue {
   static constexpr uint32_t kPadding = 16;
   static constexpr uint32_t Padded(uint32_t n) { return (n + kPadding - 1) / kPadding * kPadding; }
 
-  std::vector<uint32_t> offsets;  // in words from a block's start: agreeing, then differing
-  uint32_t agreeing = 0;          // slices in which 1 means that the item agrees with the cue
-  uint32_t differing = 0;         // and those in which 1 means that it differs
+  Buffer<uint32_t> offsets;  // in words from a block's start: agreeing, then differing
+  uint32_t agreeing = 0;     // slices in which 1 means that the item agrees with the cue
+  uint32_t differing = 0;    // and those in which 1 means that it differs
   uint32_t keep;
   uint32_t planes;
 

@@ -20,7 +20,9 @@ constexpr double kTaskCost = 40'000;       // less work than this is not worth a
 // The share of a scan's cost to bet on the index when it may not be able to finish.
 constexpr double kBet = 0.06;
 
-constexpr size_t kScanGroup = 256;  // cues that pass over a block together
+// Cues pass over a block together. Over few blocks, small groups keep their own lists in cache.
+constexpr size_t kScanGroup = 256;
+constexpr size_t kScanGroupPerBlock = 4;
 
 // How far the search for one cue has come in one table.
 struct Progress {
@@ -163,7 +165,10 @@ class Searcher {
     double cost = 0;
     for (const CueSearch* search : searches) cost += ScanCost(*search);
     const size_t tasks = std::min(Threads(), static_cast<size_t>(cost / kTaskCost) + 1);
-    size_t groups = (searches.size() + kScanGroup - 1) / kScanGroup;
+    size_t blocks = 0;
+    for (const TableView& view : tables_) blocks += Blocks(*view.table);
+    const size_t together = std::min(kScanGroup, kScanGroupPerBlock * blocks);
+    size_t groups = (searches.size() + together - 1) / together;
     if (searches.size() >= 32 * tasks) groups = (groups + tasks - 1) / tasks * tasks;
     const size_t parts = (tasks + groups - 1) / groups;
     std::mutex mutex;
