@@ -123,6 +123,25 @@ void ItemSet::ForEach(uint64_t sequence, absl::FunctionRef<bool(bits::Place)> vi
   }
 }
 
+std::vector<bits::Place> ItemSet::Sample(size_t count) const {
+  const size_t total = size();
+  std::vector<bits::Place> places;
+  size_t passed = 0;
+  for (uint32_t p = 0; p < parts_.size(); ++p) {
+    for (uint32_t w = 0; w < WordsFor(parts_[p].segment->size()); ++w) {
+      const uint64_t live = parts_[p].live->words()[w];
+      const size_t end = passed + std::popcount(live);
+      for (uint64_t left = live; places.size() * total < end * count && left != 0;
+           left &= left - 1) {
+        const uint32_t slot = w * 64 + std::countr_zero(left);
+        if (places.size() * total < ++passed * count) places.push_back({p, slot});
+      }
+      passed = end;
+    }
+  }
+  return places;
+}
+
 void ItemSet::Remove(std::span<const bits::Place> places) {
   for (size_t i = 0; i < places.size();) {
     const uint32_t p = places[i].table;

@@ -49,6 +49,9 @@ class ItemSet {
   // Visits the items numbered `sequence` and up, oldest first, until `visit` returns false.
   void ForEach(uint64_t sequence, absl::FunctionRef<bool(bits::Place)> visit) const;
 
+  // The places of `count` <= size() items, evenly spread by age.
+  std::vector<bits::Place> Sample(size_t count) const;
+
   // Takes distinct places in order. They stay readable, and other places stay as they are.
   void Remove(std::span<const bits::Place> places);
   // Takes items younger than all that are here. Places may change.

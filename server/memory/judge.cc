@@ -35,10 +35,11 @@ class Deduplicator {
       if (judgement.previous[i]) replaceable_.push_back(*judgement.previous[i]);
     }
     std::sort(replaceable_.begin(), replaceable_.end());
+    replaceable_.erase(std::unique(replaceable_.begin(), replaceable_.end()), replaceable_.end());
   }
 
-  // Returns false if it was cancelled.
-  bool Run(const std::function<bool()>& cancelled) {
+  // `firsts` has the position of each item's first copy. Returns false if it was cancelled.
+  bool Run(std::span<const uint32_t> firsts, const std::function<bool()>& cancelled) {
     const bits::Layout& layout = stored_.layout();
     ItemSet fixed = stored_;
     fixed.Remove(replaceable_);
@@ -49,14 +50,20 @@ class Deduplicator {
     bits::SlotSet existing(contenders.size(), false);
     for (size_t slot = 0; slot < replaceable_.size(); ++slot) existing.Insert(slot);
     const bits::TableView view{&contenders, &existing};
+    std::vector<bool> accepted(batch_.size());
     for (size_t k = 0; k < newcomers_.size(); ++k) {
       if (k % 64 == 63 && cancelled()) return false;
+      if (accepted[firsts[newcomers_[k]]]) {
+        judgement_.fates[newcomers_[k]] = Fate::kUnchanged;
+        continue;
+      }
       const std::optional<size_t> own = OwnSlot(newcomers_[k]);
       if (own) existing.Erase(*own);
       bits::Found contender;
       bits::Search(layout, {&view, 1}, {&cues_[k], 1}, wanted_, {&contender, 1});
       if (nearest[k].hits.empty() && contender.hits.empty()) {
         existing.Insert(replaceable_.size() + k);
+        accepted[firsts[newcomers_[k]]] = true;
         continue;
       }
       if (own) existing.Insert(*own);
@@ -120,17 +127,16 @@ absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batc
   const bits::Layout& layout = batch.layout();
   std::vector<std::string_view> ids(batch.size());
   std::vector<uint64_t> hashes(batch.size());
-  std::vector<std::pair<size_t, size_t>> repeats;  // a position, and the first with its item
+  std::vector<uint32_t> firsts(batch.size());
   IdTable seen(batch.size());
   for (size_t i = 0; i < batch.size(); ++i) {
     ids[i] = batch[i].details.encoded_id();
     hashes[i] = IdTable::Hash(ids[i]);
     const auto first = seen.Find(hashes[i], [&](uint32_t other) { return ids[other] == ids[i]; });
+    firsts[i] = first.value_or(i);
     if (!first) {
       seen.Insert(hashes[i], i);
-    } else if (Same(layout, batch[i], batch[*first])) {
-      repeats.emplace_back(i, *first);
-    } else {
+    } else if (!Same(layout, batch[i], batch[*first])) {
       std::string id;
       batch[i].details.CopyId(id);
       return Invalid("items[%d]: id: %s is also the id of items[%d], which differs", i, Quoted(id),
@@ -141,20 +147,17 @@ absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batc
   Judgement judgement{.fates = std::vector(batch.size(), Fate::kCreated),
                       .previous = stored.Find(ids, hashes)};
   for (size_t i = 0; i < batch.size(); ++i) {
-    if (!judgement.previous[i]) continue;
-    const bool same = Same(layout, batch[i], stored[*judgement.previous[i]]);
-    judgement.fates[i] = same ? Fate::kUnchanged : Fate::kReplaced;
+    const std::optional<bits::Place>& previous = judgement.previous[i];
+    const bool repeat = firsts[i] != i && !unless_within;
+    if (repeat || (previous && Same(layout, batch[i], stored[*previous]))) {
+      judgement.fates[i] = Fate::kUnchanged;
+    } else if (previous) {
+      judgement.fates[i] = Fate::kReplaced;
+    }
   }
-  for (const auto& [repeat, first] : repeats) judgement.fates[repeat] = Fate::kUnchanged;
-  if (!unless_within) return judgement;
-
-  if (!Deduplicator(stored, batch, *unless_within, judgement).Run(cancelled)) {
+  if (unless_within &&
+      !Deduplicator(stored, batch, *unless_within, judgement).Run(firsts, cancelled)) {
     return absl::CancelledError("the call was cancelled");
-  }
-  for (const auto& [repeat, first] : repeats) {
-    if (judgement.fates[first] != Fate::kSkipped) continue;
-    judgement.fates[repeat] = Fate::kSkipped;
-    judgement.blocking_ids[repeat] = judgement.blocking_ids[first];
   }
   return judgement;
 }

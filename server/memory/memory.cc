@@ -212,13 +212,16 @@ absl::Status Memory::Stage(const Write& write, Pending& pending) {
   const Snapshot& before = *pending.snapshot;
   ENGRAM_ASSIGN_OR_RETURN(Edit edit, write.judge(before));
   if (edit.removed.empty() && edit.added.empty()) return absl::OkStatus();
-  if (!edit.added.empty()) {
-    const size_t items = before.items().size() - edit.removed.size() + edit.added.size();
-    const size_t weights = models::ModelBytes(before.spec(), items);
-    ENGRAM_RETURN_IF_ERROR(ram_.Grow(
-        Segment::BytesFor(edit.added) + weights - std::min(weights, before.model().bytes()),
-        absl::StrFormat("growing the memory to %d items", items)));
-  }
+  const bool grows = !edit.added.empty();
+  const size_t items = before.items().size() - edit.removed.size() + edit.added.size();
+  const auto reserve = [&](size_t total) {
+    if (!grows || total <= ram_.bytes()) return absl::OkStatus();
+    return ram_.Grow(total - ram_.bytes(),
+                     absl::StrFormat("growing the memory to %d items", items));
+  };
+  ENGRAM_RETURN_IF_ERROR(
+      reserve(before.items().bytes() + Segment::BytesFor(edit.added) +
+              std::max(before.model().bytes(), models::ModelBytes(before.spec(), items))));
   storage::Revision revision{before.position(), std::move(edit.removed),
                              edit.added.Encode(pending.records.emplace_back()), stamps_()};
   std::vector<ItemList> added;
@@ -226,6 +229,8 @@ absl::Status Memory::Stage(const Write& write, Pending& pending) {
   std::shared_ptr<const Snapshot> after =
       before.Apply(revision.removed, std::move(added), revision.to());
   if (write.cancelled()) return absl::CancelledError("the call was cancelled");
+  // The estimate cannot know what the index of tags takes.
+  ENGRAM_RETURN_IF_ERROR(reserve(after->bytes()));
   ram_.Set(after->bytes());
   pending.revisions.push_back(std::move(revision));
   pending.snapshot = std::move(after);

@@ -22,6 +22,7 @@ class RamBudget {
 
     // Takes `bytes` more, or says with ResourceExhausted that `what` would need them.
     absl::Status Grow(size_t bytes, std::string_view what);
+    size_t bytes() const { return bytes_; }
     // Records what the owner holds, even if that is past the limit.
     void Set(size_t bytes);
 

@@ -67,18 +67,13 @@ MemoryInfo Snapshot::Describe(bool measure) const {
 // An item counts as recalled if its whole key gives its value or, in an auto memory, stays put.
 void Snapshot::Measure(Load& load) const {
   const bits::Layout& layout = items_.layout();
-  const size_t count = items_.size();
-  const size_t sampled = std::min(kSampleSize, count);
+  const size_t sampled = std::min(kSampleSize, items_.size());
   std::vector<Cue> cues;
   std::vector<Pattern> values;
-  size_t index = 0;
-  items_.ForEach(0, [&](bits::Place place) {
-    if (index++ == cues.size() * count / sampled) {
-      cues.push_back({.key = layout.KeyPattern(items_[place].row)});
-      values.push_back(layout.ValuePattern(items_[place].row));
-    }
-    return cues.size() < sampled;
-  });
+  for (const bits::Place place : items_.Sample(sampled)) {
+    cues.push_back({.key = layout.KeyPattern(items_[place].row)});
+    values.push_back(layout.ValuePattern(items_[place].row));
+  }
 
   models::Question question;
   if (!spec_.hetero() && spec_.coding != Coding::kBinary) {

@@ -64,8 +64,7 @@ void Conclude(const Stored& stored, const Question& question, const Cue& cue, bi
     output.steps = 1;
     output.stop = Stop::kStable;
   }
-  outcome.tied = !found.disagreement.empty();
-  outcome.matches = std::move(found.hits);
+  outcome.Take(std::move(found));
   if (question.options.explain) output.trace.push_back(Explain(cue, outcome));
 }
 

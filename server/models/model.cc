@@ -1,6 +1,8 @@
 #include "models/model.h"
 
 #include <algorithm>
+#include <map>
+#include <string>
 #include <utility>
 
 #include "models/exact.h"
@@ -37,17 +39,25 @@ class NetworkModel final : public Model {
       lookups.push_back({std::move(output.key), std::move(output.value)});
     }
     std::vector<bits::Found> equal(whole.size());
-    const bits::Wanted all_equal{.top = bits::Wanted::kAll, .radius = 0, .ties = false};
-    if (!bits::Search(stored.layout, stored.live, lookups, all_equal, equal, limits)) return false;
+    if (!bits::Search(stored.layout, stored.live, lookups, Equal(kFew + 1), equal, limits))
+      return false;
 
+    std::map<std::string, std::vector<size_t>> by_common_output;
     for (size_t k = 0; k < whole.size(); ++k) {
       Outcome& outcome = outcomes[whole[k]];
-      outcome.output.key = std::move(lookups[k].key);
-      outcome.output.value = std::move(lookups[k].value);
+      Output& output = outcome.output;
+      output.key = std::move(lookups[k].key);
+      output.value = std::move(lookups[k].value);
       outcome.spurious = equal[k].hits.empty();
-      if (!outcome.spurious) Rank(stored, wanted, cues[whole[k]], equal[k], outcome);
+      if (equal[k].hits.size() > kFew) {
+        by_common_output[output.key.ToBytes() + output.value.ToBytes()].push_back(whole[k]);
+      } else if (!outcome.spurious) {
+        RankFew(stored, wanted, cues[whole[k]], equal[k], outcome);
+      }
     }
-    return true;
+    return std::all_of(by_common_output.begin(), by_common_output.end(), [&](const auto& group) {
+      return RankMany(stored, wanted, limits, group.second, cues, outcomes);
+    });
   }
 
   std::vector<double> Weights(const Stored& /*stored*/, uint32_t row) const override {
@@ -58,9 +68,13 @@ class NetworkModel final : public Model {
   size_t bytes() const override { return network_->bytes(); }
 
  private:
+  static constexpr size_t kFew = 32;
+
+  static bits::Wanted Equal(size_t top) { return {.top = top, .radius = 0, .ties = false}; }
+
   // Orders the items that equal the output by their distance from the cue.
-  static void Rank(const Stored& stored, const bits::Wanted& wanted, const Cue& cue,
-                   const bits::Found& equal, Outcome& outcome) {
+  static void RankFew(const Stored& stored, const bits::Wanted& wanted, const Cue& cue,
+                      const bits::Found& equal, Outcome& outcome) {
     const bits::CueRow cue_row(stored.layout, cue);
     bits::Ranking ranking(stored.layout, wanted);
     for (const bits::Hit& hit : equal.hits) {
@@ -70,9 +84,37 @@ class NetworkModel final : public Model {
       bits::Distances(stored.layout, cue_row, view.table->row(0), {&hit.place.slot, 1}, &distance);
       ranking.Offer(distance, hit.place, view.table->row(hit.place.slot));
     }
-    bits::Found found = std::move(ranking).Finish();
-    outcome.matches = std::move(found.hits);
-    outcome.tied = !found.disagreement.empty();
+    outcome.Take(std::move(ranking).Finish());
+  }
+
+  // The same for the cues at `positions`, whose one output many items have, as a class label does.
+  // It finds those items once, and searches among them.
+  static bool RankMany(const Stored& stored, const bits::Wanted& wanted,
+                       const bits::SearchLimits& limits, std::span<const size_t> positions,
+                       std::span<const Cue> cues, std::span<Outcome> outcomes) {
+    const Cue output{outcomes[positions[0]].output.key, outcomes[positions[0]].output.value};
+    bits::Found equal;
+    if (!bits::Search(stored.layout, stored.tagged, {&output, 1}, Equal(bits::Wanted::kAll),
+                      {&equal, 1}, {limits.cancelled})) {
+      return false;
+    }
+    std::vector<bits::SlotSet> slots;
+    std::vector<bits::TableView> views;
+    slots.reserve(stored.live.size());
+    for (const bits::TableView& view : stored.live) {
+      views.push_back({view.table, &slots.emplace_back(view.table->size(), false)});
+    }
+    for (const bits::Hit& hit : equal.hits) slots[hit.place.table].Insert(hit.place.slot);
+
+    std::vector<Cue> asked;
+    asked.reserve(positions.size());
+    for (const size_t i : positions) asked.push_back(cues[i]);
+    std::vector<bits::Found> found(asked.size());
+    // Other outputs have their share of the hits too.
+    const bits::SearchLimits share{limits.cancelled, limits.max_hits / cues.size() * asked.size()};
+    if (!bits::Search(stored.layout, views, asked, wanted, found, share)) return false;
+    for (size_t k = 0; k < asked.size(); ++k) outcomes[positions[k]].Take(std::move(found[k]));
+    return true;
   }
 
   std::shared_ptr<const Network> network_;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -26,6 +27,11 @@ struct Outcome {
   absl::InlinedVector<bits::Hit, 1> matches;
   bool tied = false;      // two or more items tie for first
   bool spurious = false;  // the output is nothing that was stored
+
+  void Take(bits::Found&& found) {
+    matches = std::move(found.hits);
+    tied = !found.disagreement.empty();
+  }
 };
 
 // How a memory answers. It is immutable, so readers use one while a writer derives the next.

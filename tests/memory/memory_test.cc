@@ -47,6 +47,15 @@ class LossyJournal : public storage::Journal {
   std::unique_ptr<Journal> real_;
 };
 
+std::vector<std::pair<std::string, int>> Matches(const Snapshot& snapshot,
+                                                 const models::Outcome& outcome) {
+  std::vector<std::pair<std::string, int>> matches;
+  for (const bits::Hit& hit : outcome.matches) {
+    snapshot.items()[hit.place].details.CopyId(matches.emplace_back("", hit.distance).first);
+  }
+  return matches;
+}
+
 naive::Answer Complete(const Snapshot& snapshot, const naive::Question& asked) {
   models::Question question{.call = models::Call::kComplete};
   question.options.top = asked.top;
@@ -55,12 +64,8 @@ naive::Answer Complete(const Snapshot& snapshot, const naive::Question& asked) {
   Query query = Query::Prepare(snapshot, question).value();
   const Cue cue{Bits(asked.key), Bits(asked.value)};
   const models::Outcome outcome = query.Next({&cue, 1}).value()[0];
-  naive::Answer answer{std::string(Name(query.VerdictOf(outcome))), outcome.output.key.ToString(),
-                       outcome.output.value.ToString()};
-  for (const bits::Hit& hit : outcome.matches) {
-    snapshot.items()[hit.place].details.CopyId(answer.matches.emplace_back("", hit.distance).first);
-  }
-  return answer;
+  return {std::string(Name(query.VerdictOf(outcome))), outcome.output.key.ToString(),
+          outcome.output.value.ToString(), Matches(snapshot, outcome)};
 }
 
 std::vector<naive::Item> Contents(const Snapshot& snapshot) {
@@ -165,7 +170,6 @@ void MemoryTest::RunRandomHistory(const MemorySpec& spec, Shape shape, uint64_t 
       std::map<std::string, naive::Item> by_id;
       std::vector<naive::Item> items;
       std::vector<std::string> expected;
-      std::map<std::string, std::string> skipped;
       const std::optional<int> within =
           action < 3 ? std::optional<int>(random.Below(5)) : std::nullopt;
       while (items.size() < count) {
@@ -175,9 +179,7 @@ void MemoryTest::RunRandomHistory(const MemorySpec& spec, Shape shape, uint64_t 
         if (!model.items.empty() && action == 7)
           item = model.items[random.Below(model.items.size())];
         items.push_back(by_id.emplace(item.id, item).first->second);
-        expected.push_back(skipped.contains(item.id) ? skipped[item.id]
-                                                     : model.Store(items.back(), within));
-        if (expected.back().starts_with("skipped")) skipped[item.id] = expected.back();
+        expected.push_back(model.Store(items.back(), within));
       }
       ASSERT_EQ(Store(items, within), expected);
     } else if (action < 11) {
@@ -322,6 +324,51 @@ TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
   Delete(ids);
   catalog_->WaitUntilCompacted();
   EXPECT_EQ(Store(Numbered(random, 900, 1800))[0], "created");
+}
+
+TEST_F(MemoryTest, TagsCountAgainstTheRamLimit) {
+  Restart(2'000'000);
+  Create({.key_bits = 64});
+  RandomKeys random(1, 64, Shape::kUniform);
+  std::vector<naive::Item> items = Numbered(random, 0, 1000);
+  for (naive::Item& item : items) {
+    for (int i = 0; i < 60; ++i) item.tags.insert(item.id + "/" + std::to_string(i));
+  }
+  EXPECT_NE(Store(items)[0].find("would need"), std::string::npos);
+  EXPECT_LT(catalog_->ram().used(), 1000);
+}
+
+TEST_F(MemoryTest, ANetworkRanksTheItemsOfAClass) {
+  Create({.model = Model::kHebb, .key_bits = 64, .value_bits = 1});
+  RandomKeys random(1, 64, Shape::kUniform);
+  const std::vector<std::string> centres = {random.Key(), random.Key()};
+  std::vector<naive::Item> items = Numbered(random, 0, 620);
+  std::vector<naive::Memory> classes(2);
+  for (size_t i = 0; i < items.size(); ++i) {
+    const size_t label = i % 31 == 0 ? 1 : 0;  // one class is large and one is small
+    items[i].key = random.Flipped(label == 0 ? centres[0] : random.Flipped(centres[0], 400), 3);
+    items[i].value = std::to_string(label);
+    if (i % 3 == 0) items[i].tags = {"third"};
+    classes[label].items.push_back(items[i]);
+  }
+  Store(items);
+  const auto snapshot = memory_->snapshot();
+  EXPECT_EQ(snapshot->Describe(true).load.value().sampled, 64);
+  std::vector<Cue> cues(50);
+  for (Cue& cue : cues) cue.key = Bits(random.Flipped(centres[random.Below(2)], 20));
+  Query query = Query::Prepare(*snapshot, {.options = {.top = 5, .tags = {"third"}}}).value();
+  const std::vector<models::Outcome> outcomes = query.Next(cues).value();
+  std::set<std::string> labels;
+  for (size_t i = 0; i < cues.size(); ++i) {
+    const std::string label = outcomes.at(i).output.value.ToString();
+    if (label == "?") continue;
+    labels.insert(label);
+    const naive::Answer expected = classes[std::stoi(label)].Complete(
+        {.key = cues[i].key.ToString(), .top = 5, .tags = {"third"}});
+    EXPECT_EQ(Name(query.VerdictOf(outcomes[i])), expected.verdict);
+    EXPECT_EQ(Matches(*snapshot, outcomes[i]), expected.matches);
+  }
+  EXPECT_EQ(labels.size(), 2);
 }
 
 TEST_F(MemoryTest, ALongestPrefixWinsInARuleTable) {
