@@ -66,6 +66,9 @@ struct Scores {
   V low;
   V planes[kPlanes];
 
+  // GCC compiles an implicit one without the instruction set that NEON's vectors need.
+  HWY_INLINE Scores() {}  // NOLINT(modernize-use-equals-default)
+
   // Adds the next 32 slices, or the last 16, to the counter, and returns how many.
   HWY_INLINE uint32_t Add(const uint64_t* block, const uint32_t* offsets, uint32_t left) {
     if (left > ScanCue::kPadding) {
