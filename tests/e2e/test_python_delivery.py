@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -16,7 +17,8 @@ TOKEN = "0123456789abcdef"
 class Relay(grpc.GenericRpcHandler):
     """Passes calls on to a server. `faults` lists what befalls the next calls of a method."""
 
-    def __init__(self, address):
+    def __init__(self, address, serving=True):
+        self.health = b"\x08\x01" if serving else b"\x08\x02"
         self.channel = grpc.insecure_channel(address, [("grpc.enable_http_proxy", 0)])
         self.faults = {}
         self.calls = []
@@ -44,7 +46,13 @@ class Relay(grpc.GenericRpcHandler):
             if fault:
                 context.abort(grpc.StatusCode.UNAVAILABLE, fault)
 
-        return grpc.unary_stream_rpc_method_handler(relay)
+        return grpc.unary_stream_rpc_method_handler(self.watch if name == "Watch" else relay)
+
+    def watch(self, _, context):
+        ended = threading.Event()
+        if context.add_callback(ended.set):
+            yield self.health
+            ended.wait()
 
 
 @pytest.fixture
@@ -132,6 +140,18 @@ def test_calls_go_round_the_servers_that_are_up(server, relay):
         other.server.stop(0).wait()
         assert [memory.recall(0).verdict for _ in range(4)] == ["no_match"] * 4
         assert memory.store(0).fate == "created"
+
+
+def test_a_server_that_is_not_serving_is_the_last_resort(server, relay):
+    sick = Relay(server.address, serving=False)
+    with engram.Client([sick.address, relay.address]) as client:
+        memory = client.memory("m")
+        assert [memory.store(key).fate for key in range(8)] == ["created"] * 8
+        assert "Store" not in sick.calls
+        relay.server.stop(0).wait()
+        assert memory.recall(1, allow_stale=True).verdict == "match"
+        assert "Recall" in sick.calls
+    sick.server.stop(0)
 
 
 def test_tokens(tmp_path):

@@ -72,10 +72,10 @@ def tls_credentials(ca: File | None, cert: File | None, key: File | None) -> Any
     return grpc.ssl_channel_credentials(*(_read_pem(file) for file in (ca, key, cert)))
 
 
-def open_channel(servers: list[Address], credentials: Any) -> Any:
+def open_channels(servers: list[Address], credentials: Any) -> tuple[Any, Any]:
+    """One to any server, and one to those that say they are serving, if there may be a choice."""
     options: dict[str, object] = {
         "grpc.primary_user_agent": f"engram-python/{VERSION}",
-        "grpc.service_config": json.dumps({"loadBalancingConfig": [{"round_robin": {}}]}),
         # A retry policy from DNS could repeat writes.
         "grpc.service_config_disable_resolution": 1,
         "grpc.use_local_subchannel_pool": 1,
@@ -89,9 +89,17 @@ def open_channel(servers: list[Address], credentials: Any) -> Any:
     if len(servers) > 1:
         target = _fixed_target(servers)
         options["grpc.default_authority"] = str(servers[0])
-    if credentials is None:
-        return grpc.insecure_channel(target, list(options.items()))
-    return grpc.secure_channel(target, credentials, list(options.items()))
+
+    def connect(**config: object) -> Any:
+        config["loadBalancingConfig"] = [{"round_robin": {}}]
+        arguments = [*options.items(), ("grpc.service_config", json.dumps(config))]
+        if credentials is None:
+            return grpc.insecure_channel(target, arguments)
+        return grpc.secure_channel(target, credentials, arguments)
+
+    if len(servers) == 1 and servers[0].is_loopback():
+        return connect(), None
+    return connect(), connect(healthCheckConfig={"serviceName": ""})
 
 
 def _fixed_target(servers: list[Address]) -> str:

@@ -61,9 +61,11 @@ class Client:
                         f"token: it would cross the network to {address} in clear text; "
                         "use TLS, or pass allow_cleartext_token=True"
                     )
+        to_any, to_serving = _channel.open_channels(servers, credentials)
         link = Link(
             ",".join(map(str, servers)),
-            _channel.open_channel(servers, credentials),
+            to_any,
+            to_serving,
             (("authorization", f"Bearer {token}"),) if token else (),
             connect_timeout,
         )
@@ -77,7 +79,7 @@ class Client:
 
     def close(self) -> None:
         """Closes the connection, for every handle that shares it."""
-        self._connection.link.channel.close()
+        self._connection.link.close()
 
     def __enter__(self) -> "Client":
         return self

@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -39,15 +40,30 @@ def _was_shed(error: Any) -> bool:
     return dict(error.trailing_metadata() or ()).get("engram-shed") == "1"
 
 
+def _check_health(channel: Any, timeout: float, wait: bool = False) -> bytes:
+    return bytes(channel.unary_unary(_HEALTH)(b"", timeout, wait_for_ready=wait))
+
+
 @dataclass
 class Link:
     """What the handles of one client share."""
 
     name: str
-    channel: Any
+    to_any: Any
+    to_serving: Any
     metadata: tuple[tuple[str, str], ...] = field(repr=False)
     connect_timeout: float
-    ever_reached: bool = False
+    # Whichever of the two last answered; None until one has.
+    channel: Any = None
+
+    @property
+    def ever_reached(self) -> bool:
+        return self.channel is not None
+
+    def close(self) -> None:
+        self.to_any.close()
+        if self.to_serving is not None:
+            self.to_serving.close()
 
 
 @dataclass(frozen=True)
@@ -96,7 +112,7 @@ class Connection:
             raise self._translate(error) from None
 
     def is_serving(self) -> bool:
-        return self._repeat(self._check_health) == _SERVING
+        return self._repeat(lambda left: _check_health(self.link.channel, left)) == _SERVING
 
     def _path(self, method: str) -> str:
         return f"/{_wire.SERVICE.full_name}/{method}"
@@ -104,9 +120,6 @@ class Connection:
     def _unary(self, method: str, request: Message, timeout: float) -> Message:
         call = self.link.channel.unary_unary(self._path(method), None, _wire.parser(method))
         return call(request.SerializeToString(), timeout, self.link.metadata)
-
-    def _check_health(self, timeout: float, wait: bool = False) -> bytes:
-        return bytes(self.link.channel.unary_unary(_HEALTH)(b"", timeout, wait_for_ready=wait))
 
     def _responses(self, call: Any, timeout: float) -> Iterator[Message]:
         """The timeout holds for each wait, which a gRPC deadline cannot express."""
@@ -153,10 +166,16 @@ class Connection:
     def _reach(self, left: float) -> None:
         """Waits until some server answers, be it with an error."""
         start, patience = time.monotonic(), min(left, self.link.connect_timeout)
+        if self.link.to_serving is not None:
+            with suppress(grpc.RpcError):
+                _check_health(self.link.to_serving, min(patience / 2, _FIRST_CONTACT_PATIENCE))
+                self.link.channel = self.link.to_serving
+                return
+        # Replicas that have all lost their database still answer stale reads.
         reason = "the connection timed out"
         for wait in (False, True):
             try:
-                self._check_health(start + patience - time.monotonic(), wait)
+                _check_health(self.link.to_any, start + patience - time.monotonic(), wait)
             except grpc.RpcError as error:
                 code = error.code().name
                 if code == "UNAVAILABLE":
@@ -166,7 +185,7 @@ class Connection:
                         patience = min(patience, _FIRST_CONTACT_PATIENCE)
                 if code in ("UNAVAILABLE", "DEADLINE_EXCEEDED"):
                     continue
-            self.link.ever_reached = True
+            self.link.channel = self.link.to_any
             return
         raise UnavailableError(f"cannot reach {self.link.name}: {reason}")
 
