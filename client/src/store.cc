@@ -44,7 +44,7 @@ class StoreJob final : public internal::Job {
       return absl::OkStatus();
     };
     absl::StatusOr<Supply> supply = internal::Gather(source_, most, item_, batch, add);
-    request_.SerializeToString(&batch.request);
+    batch.request = request_.SerializeAsString();
     return supply;
   }
 

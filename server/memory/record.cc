@@ -55,7 +55,9 @@ void DecodePatterns(const bits::Layout& layout, const char* bytes, uint64_t* row
 void AppendId(std::string_view id, std::string& out) {
   if (IsHashId(id)) {
     out += '\0';
-    out += absl::HexStringToBytes({id.data(), id.size()});
+    const auto digit = [&](size_t i) { return id[i] <= '9' ? id[i] - '0' : id[i] - 'a' + 10; };
+    for (size_t i = 0; i < id.size(); i += 2)
+      out += static_cast<char>(digit(i) * 16 + digit(i + 1));
   } else {
     out += static_cast<char>(id.size());
     out += id;

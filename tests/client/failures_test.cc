@@ -123,7 +123,7 @@ TEST_F(FailuresTest, AStoreIsNeverRepeatedAndSaysHowFarItGot) {
     stream.Read(&request);
     v1::StoreResponse response;
     *response.mutable_ids() = request.packed_items().ids();
-    response.mutable_fates()->Resize(response.ids_size(), v1::FATE_CREATED);
+    while (response.fates_size() < response.ids_size()) response.add_fates(v1::FATE_CREATED);
     acknowledged = response.ids_size();
     stream.Write(response);
     stream.Read(&request);
