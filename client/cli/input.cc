@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "engram/status.h"
+#include "files/tagged_reader.h"
 #include "interrupt.h"
 
 namespace engram::cli {
@@ -40,7 +41,8 @@ absl::StatusOr<std::unique_ptr<files::Reader>> OpenFile(const Context& context,
   files::ReadOptions options = context.arguments.read;
   options.stop = &InterruptFlag();
   options.note = [&console = context.console](const std::string& note) { console.Say(note); };
-  return files::Reader::Open(*context.arguments.file, spec, purpose, options);
+  return files::OpenTagged(*context.arguments.file, spec, purpose, options,
+                           context.arguments.item.tags);
 }
 
 bool WouldWait(files::Reader& reader, size_t last_rows) {

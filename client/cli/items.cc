@@ -8,13 +8,27 @@
 #include "sheet.h"
 
 namespace engram::cli {
+namespace {
+
+// Refuses a --shape or --notation in which the memory's patterns cannot be written.
+absl::Status CheckOutputFlags(const Context& context) {
+  const Arguments& arguments = context.arguments;
+  const bool integers = arguments.read.notation == Notation::kInt;
+  if (!arguments.shape && !integers) return absl::OkStatus();
+  ENGRAM_ASSIGN_OR_RETURN(const MemoryInfo info, context.client.GetMemory(arguments.memory));
+  const MemorySpec& spec = info.spec;
+  if (const bool keys = spec.key_bits > 64; integers && (keys || spec.value_bits > 64)) {
+    return Invalid("--notation int holds up to 64 bits, but the %s have %d; use hex",
+                   keys ? "keys" : "values", keys ? spec.key_bits : spec.value_bits);
+  }
+  return CheckShape(arguments.shape, spec);
+}
+
+}  // namespace
 
 absl::Status Get(const Context& context) {
   const Arguments& arguments = context.arguments;
-  if (arguments.shape) {
-    ENGRAM_ASSIGN_OR_RETURN(const MemoryInfo info, context.client.GetMemory(arguments.memory));
-    ENGRAM_RETURN_IF_ERROR(CheckShape(arguments.shape, info.spec));
-  }
+  ENGRAM_RETURN_IF_ERROR(CheckOutputFlags(context));
   const auto items = context.client.GetItems(arguments.memory, arguments.words);
   ENGRAM_RETURN_IF_ERROR(ForUser(items.status(), "id"));
   std::string& out = context.console.out();
@@ -66,6 +80,7 @@ absl::Status Delete(const Context& context) {
 }
 
 absl::Status Export(const Context& context) {
+  ENGRAM_RETURN_IF_ERROR(CheckOutputFlags(context));
   Console& console = context.console;
   ProgressBar bar(console, "exporting", "items");
   uint64_t done = 0;

@@ -69,7 +69,7 @@ absl::StatusOr<StoreReport> StoreTyped(const Context& context, const MemorySpec&
   return report;
 }
 
-// A file's rows, each with the tags of --tag.
+// A file's rows, one at a time.
 class ItemSource {
  public:
   ItemSource(files::Reader& reader, const Context& context) : reader_(reader), context_(context) {}
@@ -84,8 +84,6 @@ class ItemSource {
       if (rows_.empty()) return Supply::kEnd;
     }
     std::swap(item, rows_[next_++]);
-    const std::vector<std::string>& tags = context_.arguments.item.tags;
-    item.tags.insert(item.tags.end(), tags.begin(), tags.end());
     return Supply::kEntry;
   }
 

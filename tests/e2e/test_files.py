@@ -36,8 +36,9 @@ class Memory:
     def items(self):
         return self.server.json("export", self.name)
 
-    def refuses(self, path, *words):
-        error = self.server.run("store", self.name, "--file", path, status=2).stderr
+    def refuses(self, path, *words, flags=(), **options):
+        arguments = ["store", self.name, "--file", path, *flags]
+        error = self.server.run(*arguments, status=2, **options).stderr
         assert all(word in error for word in words), error
         assert self.items() == []
 
@@ -231,6 +232,33 @@ def test_a_bad_line_stores_nothing_from_a_file_and_what_came_before_from_a_pipe(
     assert "line 70001" in error
     assert "stored 70,000 items" in error
     assert server.json("info", memory.name)[0]["items"] == 70000
+
+
+def test_added_tags_are_checked_with_the_file(server, tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("key,tags\n00ff,\nab12," + ";".join(map(str, range(64))))
+    memory = Memory(server, 16)
+    memory.refuses(path, "line 3", "64 tags", "--tag", flags=["--tag", "x"])
+    memory.refuses(path, "--tag", "empty", flags=["--tag", ""])
+    memory.refuses(path, "--tag", "limit is 255", flags=["--tag", "x" * 256])
+    assert sorted(len(item["tags"]) for item in memory.store(path, "--tag", "7")) == [1, 64]
+
+
+def test_a_mistyped_json_field_stores_nothing_from_a_pipe(server):
+    row = '{"key":"00ff","name":"a"}\n'
+    Memory(server, 16).refuses("-", '"nme"', flags=["--id-column", "nme"], input=row)
+
+
+def test_options_that_cannot_apply_are_refused(server):
+    wide, pairs = Memory(server, 65).name, Memory(server, 8, "--value-bits", 65).name
+    for arguments, cause in [
+        (["export", wide, "--notation", "int"], "keys have 65"),
+        (["get", wide, "a", "--notation", "int"], "keys have 65"),
+        (["export", pairs, "--notation", "int"], "values have 65"),
+        (["recall", wide, "--file", "-", "--notation", "int"], "keys have 65"),
+        (["recall", pairs, "--file", "-", "--value-column", "2"], "use complete"),
+    ]:
+        assert cause in server.run(*arguments, status=2, input="ff\n").stderr
 
 
 def test_an_export_reads_back_with_binary_payloads(server, tmp_path):

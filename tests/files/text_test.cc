@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engram/limits.h"
+#include "engram/status.h"
 #include "files/json_writer.h"
 #include "files/reader.h"
 #include "sample.h"
@@ -145,7 +146,7 @@ TEST_F(Text, ColumnsByNameOrNumber) {
   for (const char* bytes : {"a,00ff\nb,ab12", "a  00ff\nb ab12", "a\t00ff\tx,y,z,w\nb\tab12\t",
                             "# list\na;00ff\nb;ab12"}) {
     Gives(bytes, "a=00ff b=ab12");
-    EXPECT_EQ(notes, "");
+    EXPECT_EQ(notes.empty(), bytes[0] != '#') << notes;
   }
   Gives("Hashes of today\nname,sha256\na,00ff\n", "a=00ff");
   EXPECT_TRUE(notes.ends_with("line 2: taking \"name,sha256\" as the header")) << notes;
@@ -156,6 +157,84 @@ TEST_F(Text, ColumnsByNameOrNumber) {
   Gives("Hashes\nhash,note\n00ff,a\n", "00ff(a)");
   options = {.key_column = "0"};
   Refuses("00ff", {"counts from 1"});
+}
+
+TEST_F(Text, TextThatHoldsTheDelimiterIsNeverCut) {
+  options = {.id_column = "2", .key_column = "1"};
+  Gives("00ff  my  cat.jpg \nab12  dog.jpg\n", "my  cat.jpg=00ff dog.jpg=ab12");
+  Gives("00ff a\nab12 my \"big\" cat, 2.jpg\n0001 \"b c\"\n0002\n",
+        "a=00ff my \"big\" cat, 2.jpg=ab12 b c=0001 0002");
+  Gives("00ff \"my cat\" 7\nab12 dog 8\n", "my cat=00ff dog=ab12");
+  Refuses("00ff dog 8\nab12 \"my cat\" 7\n", {"line 2", "expected 2 columns"});
+  Refuses("00ff a \"b\nab12 c\" d\n", {"line 1", "cannot tell"});
+  Refuses("00ff,my,cat\nab12,dog\n", {"line 2", "the first row has 3"});
+  Refuses("00ff,dog\nab12,my,cat\n", {"line 2", "expected 2 columns"});
+  options.payload_column = "3";
+  Gives("00ff a b\nab12 \"c d\" e f\n0001 g \"h i\"\n", "a=00ff(b) c d=ab12(e f) g=0001(h i)");
+  Refuses("00ff my cat.jpg asleep\n", {"line 1, column 3", "cannot tell"});
+  options = {.id_column = "1", .key_column = "2", .payload_column = "3"};
+  Gives("a 00ff two words\n", "a=00ff(two words)");
+  options.payload_column = "";
+  Refuses("roast beef 00ff\nb ab12\n", {"line 2", "the first row has 3"});
+  options = {.key_column = "1"};
+  Gives("00ff a\nab12 my cat.jpg\n", "00ff ab12");
+}
+
+TEST_F(Text, ErrorMarksAreNoComments) {
+  for (const std::string mark :
+       {"########", "#NV", "#N/A", "#VALUE!", "#DIV/0!", "#NAME?", "#ЗНАЧ!"}) {
+    for (const std::string& bytes :
+         {mark + "\nab12\n", "ab12\n " + mark + "\n", "id,key\na," + mark}) {
+      Refuses(bytes, {"error mark"});
+      EXPECT_NE(Items(bytes).status().message().find(mark), std::string::npos);
+    }
+  }
+  Gives("00ff\n#00fe\n### Part 2\n#Look!\n#\nab12\n", "00ff ab12");
+  EXPECT_TRUE(notes.ends_with("skipped 4 comment lines, starting at line 2")) << notes;
+}
+
+TEST_F(Text, ARowWithTheColumnsIsNoComment) {
+  name = "data.csv";
+  Refuses("00ff\n#1,zz\n", {"line 2", "#1,zz"});
+  options = {.id_column = "1", .key_column = "2"};
+  Refuses("#1,zz\n#2,00ff\n", {"line 1", "#1,zz"});
+  Refuses("# 1,zz\nb,00ff\n", {"line 1", "# 1,zz"});
+  Refuses("#1,00ff\n#2,zz\n", {"line 2", "zz"});
+  Gives("# name,hash\n#1,00ff\n", "#1=00ff");
+  options = {};
+  spec.value_bits = 2;
+  Refuses("00ff,01\n#1,zz\n", {"line 2", "#1,zz"});
+  Gives("00ff,01\n# so far, so good\n", "00ff>01");
+}
+
+TEST_F(Text, AChosenJsonFieldIsInSomeRow) {
+  const std::string rows = "{\"key\":\"00ff\"}\n{\"key\":\"ab12\",\"Name\":\"b\"}\n";
+  options = {.id_column = "name"};
+  Gives(rows, "00ff b=ab12");
+  Refuses("\n{\"key\":\"0\"}\n" + rows, {"line 2"});
+  options = {.id_column = "nme"};
+  Refuses(rows, {"no row has the field \"nme\"", "--id-column"});
+  options = {.value_column = "vall"};
+  spec.value_bits = 2;
+  purpose = Purpose::kComplete;
+  Refuses(rows, {"\"vall\"", "--value-column"});
+}
+
+TEST(Quoted, KeepsPrintableUtf8AndEscapesTheRest) {
+  EXPECT_EQ(Quoted("é猫😀 \"a\"\n"), R"("é猫😀 \"a\"\n")");
+  for (const char* hidden :
+       {"\x1b", "\x7f", "\xc2\x9b", "\xd8\x9c", "\xe2\x80\x8f", "\xe2\x80\xa8", "\xc3", "\x80",
+        "\xc0\xaf", "\xe0\x83\xa9", "\xed\xa0\x80", "\xf4\x90\x80\x80"}) {
+    std::string escaped;
+    for (const char c : std::string_view(hidden)) {
+      escaped += absl::StrFormat("\\x%02x", static_cast<uint8_t>(c));
+    }
+    EXPECT_EQ(Quoted(std::string(hidden) + "é"), "\"" + escaped + "é\"");
+  }
+  EXPECT_EQ(Quoted(std::string{'\xe2', '\x80', '\xae'}), R"("\xe2\x80\xae")");
+  const std::string most(70, 'x');
+  EXPECT_EQ(Quoted(most + "é"), "\"" + most + "é\"");
+  EXPECT_EQ(Quoted(most + "猫"), "\"" + most + "...\"");
 }
 
 TEST_F(Text, ABadFirstRowIsNoTitleOrHeader) {

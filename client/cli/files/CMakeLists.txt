@@ -5,8 +5,8 @@ find_package(simdjson CONFIG REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 
 add_library(engram_files STATIC
-  cells.cc checks.cc columns.cc input.cc json_source.cc json_writer.cc npy_source.cc
-  pattern_column.cc picture.cc picture_source.cc reader.cc source.cc table_source.cc)
+  cells.cc checks.cc columns.cc comments.cc input.cc json_source.cc json_writer.cc
+  npy_source.cc pattern_column.cc picture.cc picture_source.cc reader.cc source.cc table_source.cc)
 target_include_directories(engram_files PUBLIC ..)
 target_link_libraries(engram_files
   PUBLIC engram_types

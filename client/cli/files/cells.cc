@@ -147,6 +147,17 @@ bool CellSplitter::SplitQuoted(std::string_view row, char delimiter) {
   return parsed;
 }
 
+std::string_view FromWord(std::string_view row, size_t index) {
+  for (row = Trim(row); index > 0 && !row.empty(); --index) {
+    size_t end = 0;
+    for (bool quoted = false; end < row.size() && (quoted || row[end] != ' '); ++end) {
+      quoted ^= row[0] == '"' && row[end] == '"';
+    }
+    row = Trim(row.substr(end));
+  }
+  return row;
+}
+
 std::string_view Unwrapped(std::string_view text) {
   text = Trim(text);
   while (!text.empty() && IsDelimiter(text.back())) text.remove_suffix(1);

@@ -49,6 +49,9 @@ class CellSplitter {
   std::string unquoted_;
 };
 
+// The end of a row whose cells spaces separate, from the cell with that index on.
+std::string_view FromWord(std::string_view row, size_t index);
+
 struct KeyAndValue {
   std::string_view key;
   std::string_view value;

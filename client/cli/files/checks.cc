@@ -20,15 +20,6 @@ absl::Status CheckLabel(std::string_view label, size_t longest) {
   return absl::OkStatus();
 }
 
-absl::Status CheckTags(std::vector<std::string>* tags) {
-  std::sort(tags->begin(), tags->end());
-  tags->erase(std::unique(tags->begin(), tags->end()), tags->end());
-  if (tags->size() > kMaxTags) return Invalid("has more than the limit of %d tags", kMaxTags);
-  if (tags->front().empty()) return Invalid("has an empty tag");
-  for (const std::string& tag : *tags) ENGRAM_RETURN_IF_ERROR(CheckLabel(tag, kMaxTagBytes));
-  return absl::OkStatus();
-}
-
 absl::Status UnknownKeyBits(const MemorySpec& spec, bool picture) {
   return Invalid("has %s, which %s",
                  picture ? "transparent pixels, and so unknown bits" : "unknown bits",
@@ -53,7 +44,17 @@ uint32_t ContentHash(const Item& item) {
 
 }  // namespace
 
-absl::Status CheckRow(const Job& job, const Source& source, Item* item) {
+absl::Status CheckTags(std::vector<std::string>* tags) {
+  std::sort(tags->begin(), tags->end());
+  tags->erase(std::unique(tags->begin(), tags->end()), tags->end());
+  if (tags->size() > kMaxTags) return Invalid("has more than the limit of %d tags", kMaxTags);
+  if (!tags->empty() && tags->front().empty()) return Invalid("has an empty tag");
+  for (const std::string& tag : *tags) ENGRAM_RETURN_IF_ERROR(CheckLabel(tag, kMaxTagBytes));
+  return absl::OkStatus();
+}
+
+absl::Status CheckRow(const Job& job, const Source& source, std::span<const std::string> added_tags,
+                      Item* item) {
   const auto refuse = [&](Field field, const absl::Status& status) {
     return At(source.Place(source.position(), field), status);
   };
@@ -81,8 +82,12 @@ absl::Status CheckRow(const Job& job, const Source& source, Item* item) {
     return refuse(kPayload, Invalid("has %d bytes, and the limit is %d", item->payload.size(),
                                     kMaxPayloadBytes));
   }
-  if (item->tags.empty()) return absl::OkStatus();
-  const absl::Status tags = CheckTags(&item->tags);
+  if (item->tags.empty() && added_tags.empty()) return absl::OkStatus();
+  item->tags.insert(item->tags.end(), added_tags.begin(), added_tags.end());
+  absl::Status tags = CheckTags(&item->tags);
+  if (!added_tags.empty() && item->tags.size() > kMaxTags) {
+    tags = Invalid("%s, counting those of --tag", tags.message());
+  }
   return tags.ok() ? tags : refuse(kTags, tags);
 }
 

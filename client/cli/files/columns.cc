@@ -114,8 +114,8 @@ absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, con
   return columns;
 }
 
-Columns ColumnsByNumber(const Cells& first_row, char delimiter, const Job& job) {
-  Columns columns = Numbered(first_row, delimiter, job);
+Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter, const Job& job) {
+  Columns columns = Numbered(cells, delimiter, job);
   // The key and the value take the first columns that are free, as in `KEY [VALUE]`.
   const auto take_free = [&](Field field) {
     if (columns.index[field] != kNoColumn) return;
@@ -127,8 +127,39 @@ Columns ColumnsByNumber(const Cells& first_row, char delimiter, const Job& job) 
     if (job.purpose != Purpose::kComplete || job.column(kValue).empty()) take_free(kKey);
     if (job.spec.hetero()) take_free(kValue);
   }
-  for (const size_t index : columns.index) {
-    if (index != kNoColumn) columns.count = std::max(columns.count, index + 1);
+  size_t chosen = 0;
+  size_t needed = 0;
+  size_t after_patterns = 0;
+  std::optional<Field> last_text;
+  for (const Field field : kFields) {
+    const size_t index = columns.index[field];
+    if (index == kNoColumn) continue;
+    ++chosen;
+    needed = std::max(needed, index + 1);
+    if (field == kKey || field == kValue) {
+      after_patterns = std::max(after_patterns, index + 1);
+    } else if (!last_text || index > columns.index[*last_text]) {
+      last_text = field;
+    }
+  }
+  columns.count = std::max(columns.count, needed);
+  const bool words = delimiter == ' ';
+  if (!last_text) {
+    // Words after the patterns shift nothing, unless they are an integer's groups of digits.
+    if (words && chosen == needed && job.options.notation != Notation::kInt)
+      columns.count = kNoColumn;
+    return columns;
+  }
+  const bool more = cells.size() > needed;
+  if (words && needed > after_patterns && !(more && FromWord(row, needed - 1).starts_with('"'))) {
+    columns.rest = last_text;
+    columns.count = needed;
+    for (const size_t index : columns.index) {
+      if (index >= after_patterns && index < needed - 1) columns.loose = index;
+    }
+  } else if (more && !cells.back().empty()) {
+    // If rows differ, the cells that this one has over may be pieces of its text.
+    columns.least = cells.size();
   }
   return columns;
 }

@@ -18,9 +18,12 @@ inline constexpr size_t kNoColumn = static_cast<size_t>(-1);
 
 struct Columns {
   char delimiter = ',';
-  size_t count = 0;          // a row with more is refused
-  PerField<size_t> index{};  // from 0, or kNoColumn
-  std::string unread;        // the names of those that hold no field, for a message
+  size_t count = 0;           // a row with more is refused
+  size_t least = 0;           // and one with fewer
+  PerField<size_t> index{};   // from 0, or kNoColumn
+  std::string unread;         // the names of those that hold no field, for a message
+  std::optional<Field> rest;  // the text that runs to the end of a line of words
+  size_t loose = kNoColumn;   // a text column whose end no pattern marks before `rest` begins
 };
 
 // The number from 1 that a --key-column or its like gives, if it is not a name.
@@ -38,8 +41,9 @@ size_t CountNames(const Cells& cells);
 
 absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, const Job& job);
 
-// For a table with no header, in which no column may be chosen by name.
-Columns ColumnsByNumber(const Cells& first_row, char delimiter, const Job& job);
+// For a table with no header, in which no column may be chosen by name. `cells` are those of `row`,
+// its first.
+Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter, const Job& job);
 
 }  // namespace engram::files
 

@@ -67,24 +67,16 @@ class JsonSource final : public Source {
         return IsNamed(job_.column(other), usual);
       });
       if (!taken) names_[field] = usual;
-      if (!job_.column(field).empty()) names_[field] = job_.column(field);
+      if (job_.column(field).empty()) continue;
+      names_[field] = job_.column(field);
+      unmet_.push_back(field);
     }
   }
 
   absl::Status Next(Item* item) override {
-    std::string_view line;
-    do {
-      ENGRAM_RETURN_IF_ERROR(input_.ReadLine(&line));
-      line = Trim(line);
-    } while (line.empty());
     simdjson::dom::object object;
-    if (const auto error = parser_.parse(line.data(), line.size()).get(object)) {
-      return Invalid("%s, line %d: expected a JSON object, but found %s: %s", input_.name(),
-                     position(), Quoted(line),
-                     line.starts_with('{') && line.ends_with('}')
-                         ? simdjson::error_message(error)
-                         : "write one whole object on each line and nothing else, as `jq -c` does");
-    }
+    ENGRAM_RETURN_IF_ERROR(ReadObject(&object));
+    if (!unmet_.empty()) ENGRAM_RETURN_IF_ERROR(FindChosenFields(&object));
     item->id.clear();
     item->payload.clear();
     item->tags.clear();
@@ -105,13 +97,55 @@ class JsonSource final : public Source {
   }
 
  private:
+  absl::Status ReadObject(simdjson::dom::object* object) {
+    std::string_view line;
+    do {
+      ENGRAM_RETURN_IF_ERROR(input_.ReadLine(&line));
+      line = Trim(line);
+    } while (line.empty());
+    if (const auto error = parser_.parse(line.data(), line.size()).get(*object)) {
+      return Invalid("%s, line %d: expected a JSON object, but found %s: %s", input_.name(),
+                     position(), Quoted(line),
+                     line.starts_with('{') && line.ends_with('}')
+                         ? simdjson::error_message(error)
+                         : "write one whole object on each line and nothing else, as `jq -c` does");
+    }
+    return absl::OkStatus();
+  }
+
+  bool Names(std::string_view name, Field field) const {
+    return name.size() == names_[field].size() && !name.empty() &&
+           (name == names_[field] || IsNamed(name, names_[field]));
+  }
+
+  // Refuses a chosen name that no row has, before any row is given out. `*object` is the first row,
+  // before and after. A pipe cannot be searched, so there the first row must have every name.
+  absl::Status FindChosenFields(simdjson::dom::object* object) {
+    for (bool first = true;; first = false) {
+      for (const auto member : *object) {
+        std::erase_if(unmet_, [&](Field field) { return Names(member.key, field); });
+      }
+      if (unmet_.empty()) {
+        if (first) return absl::OkStatus();
+        ENGRAM_RETURN_IF_ERROR(input_.Rewind());
+        return ReadObject(object);
+      }
+      const absl::Status status = input_.size() ? ReadObject(object) : End();
+      if (absl::IsOutOfRange(status)) break;
+      ENGRAM_RETURN_IF_ERROR(status);
+    }
+    const Field field = unmet_.front();
+    return Invalid("%s: %s field %s, which --%s-column asks for%s", input_.name(),
+                   input_.size() ? "no row has the" : "the first row has no", Quoted(names_[field]),
+                   kFieldNames[field],
+                   input_.size() ? "" : " (in a pipe it must, if only as null)");
+  }
+
   absl::Status ReadMember(std::string_view name, Json json, PerField<bool>* seen, Item* item) {
     const bool base64 = name == kBase64Payload && job_.column(kPayload).empty();
     bool read = false;
     for (const Field field : kFields) {
-      const bool named = name.size() == names_[field].size() && !name.empty() &&
-                         (name == names_[field] || IsNamed(name, names_[field]));
-      if (!named && !(base64 && field == kPayload)) continue;
+      if (!Names(name, field) && !(base64 && field == kPayload)) continue;
       if (field == kValue && job_.purpose == Purpose::kRecall) continue;
       if (std::exchange((*seen)[field], true)) return Placed(field, Invalid("is given twice"));
       ENGRAM_RETURN_IF_ERROR(Placed(field, ReadField(field, json, base64, item)));
@@ -176,6 +210,7 @@ class JsonSource final : public Source {
   Input& input_;
   Job& job_;
   PerField<std::string_view> names_;
+  std::vector<Field> unmet_;  // chosen, and in no row so far
   simdjson::dom::parser parser_;
   std::string bits_;
   std::vector<std::string> unread_;

@@ -9,6 +9,7 @@
 #include "files/columns.h"
 #include "files/picture_source.h"
 #include "files/source.h"
+#include "files/tagged_reader.h"
 
 namespace engram::files {
 namespace {
@@ -49,6 +50,11 @@ absl::StatusOr<Format> FormatOfContent(Input* input) {
 }
 
 absl::Status CheckChoices(const Job& job, Format format) {
+  const bool value_will_do =
+      job.purpose == Purpose::kComplete && job.spec.hetero() && job.spec.value_bits <= 64;
+  if (job.options.notation == Notation::kInt && job.spec.key_bits > 64 && !value_will_do) {
+    return Invalid("--notation int holds up to 64 bits, but the keys have %d", job.spec.key_bits);
+  }
   for (const Field field : kFields) {
     if (job.column(field).empty()) continue;
     const std::optional<size_t> number = ColumnNumber(job.column(field));
@@ -61,6 +67,9 @@ absl::Status CheckChoices(const Job& job, Format format) {
     if (number == 0U) return refuse("counts from 1");
     if (number && format == Format::kJsonLines) return refuse("takes a name in JSON Lines");
     if (field == kValue && !job.spec.hetero()) return refuse("needs a memory with value bits");
+    if (field == kValue && job.purpose == Purpose::kRecall) {
+      return refuse("does not apply to recall, which uses only the key; use complete");
+    }
   }
   return absl::OkStatus();
 }
@@ -73,8 +82,9 @@ size_t BytesOf(const Item& item) {
 
 class FileReader final : public Reader {
  public:
-  FileReader(std::string path, const MemorySpec& spec, Purpose purpose, const ReadOptions& options)
-      : path_(std::move(path)), job_(spec, purpose, options) {}
+  FileReader(std::string path, const MemorySpec& spec, Purpose purpose, const ReadOptions& options,
+             std::vector<std::string> tags)
+      : path_(std::move(path)), job_(spec, purpose, options), tags_(std::move(tags)) {}
 
   absl::Status Open() {
     std::error_code unreadable;  // opening it as a file says why
@@ -186,7 +196,7 @@ class FileReader final : public Reader {
   absl::Status NextChecked(Item* item) {
     if (source_ == nullptr) ENGRAM_RETURN_IF_ERROR(Start());
     ENGRAM_RETURN_IF_ERROR(source_->Next(item));
-    return CheckRow(job_, *source_, item);
+    return CheckRow(job_, *source_, tags_, item);
   }
 
   // False if there is no row for now, or ending_ says why there will be none.
@@ -237,6 +247,7 @@ class FileReader final : public Reader {
 
   std::string path_;
   Job job_;
+  std::vector<std::string> tags_;
   std::unique_ptr<Input> input_;  // or folder_
   std::optional<Folder> folder_;
   std::unique_ptr<Source> source_;  // null until a pipe has shown its format
@@ -254,7 +265,14 @@ class FileReader final : public Reader {
 absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const std::string& path,
                                                      const MemorySpec& spec, Purpose purpose,
                                                      const ReadOptions& options) {
-  auto reader = std::make_unique<FileReader>(path, spec, purpose, options);
+  return OpenTagged(path, spec, purpose, options, {});
+}
+
+absl::StatusOr<std::unique_ptr<Reader>> OpenTagged(const std::string& path, const MemorySpec& spec,
+                                                   Purpose purpose, const ReadOptions& options,
+                                                   std::vector<std::string> tags) {
+  ENGRAM_RETURN_IF_ERROR(At("--tag", CheckTags(&tags)));
+  auto reader = std::make_unique<FileReader>(path, spec, purpose, options, std::move(tags));
   ENGRAM_RETURN_IF_ERROR(reader->Open());
   return reader;
 }

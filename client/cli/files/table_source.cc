@@ -3,11 +3,14 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 #include "files/cells.h"
 #include "files/columns.h"
+#include "files/comments.h"
 #include "files/source.h"
 
 namespace engram::files {
@@ -15,6 +18,7 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr int kMaxTitleRows = 100;
+constexpr size_t kMaxHeldCommentBytes = size_t{1} << 20;
 // The delimiter of a table with one column, whose bits may then have any separator.
 constexpr char kNoDelimiter = '\n';
 
@@ -31,21 +35,27 @@ class TableSource final : public Source {
         rows_(input),
         delimiters_(format == Format::kCsv   ? ",;\t|"
                     : format == Format::kTsv ? "\t,;|"
-                                             : "\t,;| ") {}
+                                             : "\t,;| "),
+        form_{.table = format != Format::kLines} {}
 
   absl::Status Next(Item* item) override {
     while (true) {
       std::string_view row;
       if (absl::Status status = rows_.Next(delimiters_, &row); !status.ok()) {
-        return absl::IsOutOfRange(status) && !unexplained_.ok() ? unexplained_ : status;
+        if (!absl::IsOutOfRange(status)) return status;
+        NoteComments();
+        return unexplained_.ok() ? status : unexplained_;
       }
       if (!in_data_) {
         ENGRAM_RETURN_IF_ERROR(Begin(row, item));
         if (in_data_) return absl::OkStatus();
       } else if (columns_) {
         return ParseCells(row, item);
-      } else if (!IsComment(row)) {
+      } else if (!MayBeComment(row)) {
         return ParseLine(row, item);
+      } else {
+        ENGRAM_RETURN_IF_ERROR(CheckComment(row, position()));
+        CountComment();
       }
     }
   }
@@ -59,18 +69,35 @@ class TableSource final : public Source {
   }
 
  private:
-  static bool IsComment(std::string_view row) {
-    row = Trim(row);
-    // "#N/A" and "#VALUE!" are a spreadsheet's failures to make a pattern.
-    return row.starts_with('#') && !row.starts_with("#N/A") && !row.starts_with("#NAME?") &&
-           (row.size() < 2 || row[1] < 'A' || row[1] > 'Z' || row.find('!') == kNowhere);
-  }
-
   std::string Line(uint64_t line) const {
     return absl::StrFormat("%s, line %d", input_.name(), line);
   }
 
+  void CountComment() {
+    if (comments_++ == 0) first_comment_ = position();
+  }
+
+  absl::Status CheckComment(std::string_view row, uint64_t line) const {
+    if (!HasColumns(row, form_)) return absl::OkStatus();
+    return Invalid("%s: %s has the columns of a row, but is not a valid one (correct or remove it)",
+                   Line(line), Quoted(row));
+  }
+
+  void NoteComments() const {
+    if (comments_ == 0) return;
+    job_.Note(absl::StrFormat("%s: skipped %d comment %s line %d", input_.name(), comments_,
+                              comments_ == 1 ? "line, which is" : "lines, starting at",
+                              first_comment_));
+  }
+
   absl::Status ParsePatterns(std::string_view key, std::string_view value, Item* item) {
+    for (const auto& [field, text] : {std::pair(kKey, key), {kValue, value}}) {
+      if (!text.starts_with('#') || ErrorMark(text).empty()) continue;
+      return Placed(field,
+                    Invalid("%s is a spreadsheet's error mark (repair the cell, or widen its "
+                            "column, and export it again)",
+                            Quoted(ErrorMark(text))));
+    }
     ENGRAM_RETURN_IF_ERROR(Placed(kKey, job_.keys.Parse(key, position(), &item->key)));
     return Placed(kValue, job_.values.Parse(value, position(), &item->value));
   }
@@ -94,8 +121,23 @@ class TableSource final : public Source {
     return ParsePatterns(cut.key, cut.value, item);
   }
 
+  // Refuses the rest of a line of words as one cell if it could as well be read another way.
+  absl::Status CheckRest(std::string_view row, std::string_view rest) const {
+    const bool shared = columns_->loose != kNoColumn && rest.find(' ') != kNowhere &&
+                        !FromWord(row, columns_->loose).starts_with('"');
+    if (!shared && rest.find_first_of("\r\n") == kNowhere) return absl::OkStatus();
+    return Placed(*columns_->rest,
+                  Invalid("cannot tell whether %s is one cell (put text that holds spaces in "
+                          "quotes, or separate the columns with tabs)",
+                          Quoted(rest)));
+  }
+
   absl::Status ParseCells(std::string_view row, Item* item) {
-    if (!splitter_.Split(row, columns_->delimiter)) {
+    std::string_view rest = columns_->rest ? FromWord(row, columns_->count - 1) : "";
+    if (rest.starts_with('"')) rest = {};
+    if (!rest.empty()) ENGRAM_RETURN_IF_ERROR(CheckRest(row, rest));
+    if (!splitter_.Split(rest.empty() ? row : row.substr(0, rest.data() - row.data()),
+                         columns_->delimiter)) {
       return Invalid(
           "%s, column %d: a quote is out of place (put the whole cell in quotes, and write each "
           "quote inside it twice)",
@@ -110,8 +152,14 @@ class TableSource final : public Source {
           Line(position()), i + 1, columns_->count, Quoted(cells[i]),
           Quoted({&columns_->delimiter, 1}));
     }
+    if (cells.size() < columns_->least) {
+      return Invalid(
+          "%s: has %d columns, but the first row has %d (put a cell that holds %s in quotes)",
+          Line(position()), cells.size(), columns_->least, Quoted({&columns_->delimiter, 1}));
+    }
     const auto cell = [&](Field field) {
       const size_t index = columns_->index[field];
+      if (!rest.empty() && index == columns_->count - 1) return rest;
       return index < cells.size() ? cells[index] : std::string_view();
     };
     Assign(Trim(cell(kId)), &item->id);
@@ -152,6 +200,7 @@ class TableSource final : public Source {
     if (!columns.ok()) return At(Line(position()), columns.status());
     columns_ = *std::move(columns);
     header_line_ = position();
+    held_comments_.clear();
     unexplained_ = absl::OkStatus();
     return absl::OkStatus();
   }
@@ -170,7 +219,7 @@ class TableSource final : public Source {
     for (const char delimiter : candidates) {
       if (!first.ok() && row.find(delimiter) == kNowhere) continue;
       splitter_.Split(row, delimiter);
-      columns_ = ColumnsByNumber(splitter_.cells(), delimiter, job_);
+      columns_ = ColumnsByNumber(row, splitter_.cells(), delimiter, job_);
       absl::Status status = ParseCells(row, item);
       if (status.ok()) return status;
       first.Update(status);
@@ -189,7 +238,7 @@ class TableSource final : public Source {
     absl::Status status = header_line_ != 0 ? ParseCells(row, item) : absl::OkStatus();
     if (header_line_ == 0 || !status.ok()) {
       for (const char delimiter : delimiters_) {
-        if ((delimiter != ' ' || !IsComment(row)) && splitter_.Split(row, delimiter) &&
+        if ((delimiter != ' ' || !MayBeComment(row)) && splitter_.Split(row, delimiter) &&
             IsMarkedHeader(splitter_.cells(), job_) &&
             (splitter_.cells().size() > 1 || row.find_first_of("\t,;|") == kNowhere)) {
           return TakeHeader(delimiter);
@@ -197,8 +246,13 @@ class TableSource final : public Source {
       }
     }
     if (header_line_ == 0) status = ParseFirst(row, item);
-    if (status.ok()) return StartData();
-    if (header_line_ == 0 && IsComment(row)) return absl::OkStatus();
+    if (status.ok()) return StartData(row);
+    if (header_line_ == 0 && MayBeComment(row)) {
+      CountComment();
+      if (held_bytes_ < kMaxHeldCommentBytes) held_comments_.emplace_back(position(), row);
+      held_bytes_ += row.size() + sizeof(std::string);
+      return absl::OkStatus();
+    }
 
     const char delimiter = SplitBest(row);
     size_t names = CountNames(splitter_.cells());
@@ -249,8 +303,14 @@ class TableSource final : public Source {
     return status;
   }
 
-  absl::Status StartData() {
+  absl::Status StartData(std::string_view row) {
     ENGRAM_RETURN_IF_ERROR(unexplained_);
+    form_.delimiter = columns_ ? columns_->delimiter : SplitBest(row);
+    form_.cells = splitter_.cells().size();
+    if (columns_ && columns_->rest) form_.cells = columns_->count;
+    for (const auto& [line, comment] : held_comments_) {
+      ENGRAM_RETURN_IF_ERROR(CheckComment(comment, line));
+    }
     in_data_ = true;
     if (!columns_) return absl::OkStatus();
     delimiters_.assign(1, columns_->delimiter);
@@ -271,12 +331,17 @@ class TableSource final : public Source {
   std::string delimiters_;          // those that the file may have, likeliest first
   std::optional<Columns> columns_;  // none for lines of `KEY [VALUE]`
   bool in_data_ = false;
+  RowForm form_;
+  uint64_t comments_ = 0;
+  uint64_t first_comment_ = 0;
 
   // What the rows above the data have shown.
   uint64_t header_line_ = 0;
   std::string guessed_header_;  // quoted, if no known name marks it
   size_t most_names_ = 0;
   int titles_ = 0;
+  std::vector<std::pair<uint64_t, std::string>> held_comments_;  // with their lines
+  size_t held_bytes_ = 0;
   absl::Status unexplained_;  // the refusal of a row that is a title only if a header follows
 };
 
