@@ -228,7 +228,7 @@ class Grammar {
     AddCommandOnMemory("drop", Drop, "Remove a memory and all its items",
                        "engram drop hashes --yes")
         .Switch("--yes", to_.yes, "Confirm it; this cannot be undone");
-    AddCommand("backup", Backup, "Copy every memory, as of one instant, to a file",
+    AddCommand("backup", Backup, "Write a consistent copy of all memories to a file",
                "engram backup monday.engram\nengramd restore monday.engram --data DIR")
         .Path("FILE", to_.backup, "The file to write or replace, or - for standard output")
         ->required();

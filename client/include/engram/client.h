@@ -198,7 +198,7 @@ class Client {
   // The weight matrix of one revision. The sink is called at least once.
   absl::Status StreamWeights(std::string_view memory, const Sink<const Weights>& sink) const;
 
-  // The bytes of a backup file of every memory at one instant, which is whole if the result is OK.
+  // The bytes of a backup file with one revision of each memory. It is whole if the result is OK.
   absl::StatusOr<BackupInfo> Backup(
       const std::function<absl::Status(std::string_view bytes, const BackupInfo& info)>& sink)
       const;
