@@ -7,6 +7,11 @@ target_include_directories(engram_client PUBLIC
 target_link_libraries(engram_client
   PUBLIC engram_types
   PRIVATE engram_wire absl::cord absl::flat_hash_map absl::random_random absl::time)
+# Users link these into shared libraries too.
+foreach(target engram_client engram_types engram_wire)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+endforeach()
 
 if(ENGRAM_BUILD_PROGRAMS)
   add_subdirectory(cli)

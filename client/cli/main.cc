@@ -1,6 +1,7 @@
 // engram, the command-line client. docs/cli.md is its manual.
 
 #include <clocale>
+#include <cstdio>
 #include <cstdlib>
 
 #include "absl/strings/match.h"
@@ -99,5 +100,7 @@ int Main(int argc, char** argv) {
 int main(int argc, char** argv) {
   const int exit_status = engram::cli::Main(argc, argv);
   engram::cli::ExitIfInterrupted();
-  return exit_status;
+  // gRPC's threads may still be in OpenSSL, whose exit handler would free what they use.
+  std::fflush(nullptr);
+  std::quick_exit(exit_status);
 }
