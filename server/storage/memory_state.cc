@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "absl/strings/str_format.h"
+#include "engram/limits.h"
 #include "engram/status.h"
 #include "storage/coding.h"
 
@@ -36,6 +37,14 @@ absl::StatusOr<MemoryState> MemoryState::Decode(MemoryId id, std::string_view na
         absl::StrFormat("memory %s: its description fails its checksum", Quoted(name)));
   }
   const std::vector<uint64_t>& field = *numbers;
+  if (field[kModel] == 0 || field[kModel] > static_cast<uint64_t>(Model::kWillshaw) ||
+      field[kKeyBits] == 0 || field[kKeyBits] > kMaxBits || field[kValueBits] > kMaxBits ||
+      field[kRadius] > uint64_t{1} << 32 ||
+      field[kCoding] > static_cast<uint64_t>(Coding::kBinary) ||
+      field[kUnknown] > static_cast<uint64_t>(Unknown::kMissing)) {
+    return absl::DataLossError(
+        absl::StrFormat("memory %s: its description has a value out of range", Quoted(name)));
+  }
   MemoryState state{.memory = {.id = id, .position = {field[kRevision], field[kNextSequence]}},
                     .tally = {field[kItems], field[kDigest]},
                     .horizon = field[kHorizon]};
