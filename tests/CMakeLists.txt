@@ -10,6 +10,6 @@ function(engram_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-foreach(folder proto bits models storage memory files client bench)
+foreach(folder proto bits models storage memory backup files client bench)
   add_subdirectory(${folder})
 endforeach()

@@ -3,10 +3,15 @@
 #include <algorithm>
 #include <optional>
 #include <system_error>
+#include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "engram/limits.h"
 #include "engram/status.h"
+#include "engram/v1/resources.pb.h"
+#include "memory/item_list.h"
+#include "storage/coding.h"
 
 namespace engram::backup {
 namespace {
@@ -71,17 +76,68 @@ absl::Status Copy(const Verified& backup, Journal& journal) {
   return journal.Drop(marker.id);
 }
 
+// Whether a client could parse a reply that holds the text, which is so if it is UTF-8.
+bool CanBeSent(const std::string& text) {
+  if (std::all_of(text.begin(), text.end(), [](uint8_t c) { return c < 0x80; })) return true;
+  v1::Tags message;
+  message.add_tags(text);
+  return message.ParseFromString(message.SerializeAsString());
+}
+
+// Takes one memory's records only as Store would have written them. Right checksums do not show
+// that, since any program may write the format.
+class RecordCheck {
+ public:
+  explicit RecordCheck(const MemorySpec& spec) : layout_(bits::Layout::Of(spec)) {}
+
+  absl::Status Add(std::span<const std::string_view> records) {
+    memory::ItemList read(layout_);
+    memory::ItemList stored(layout_);
+    Item item;
+    for (const std::string_view record : records) {
+      ENGRAM_RETURN_IF_ERROR(read.AddRecord(record, ids_.size()));
+      read[read.size() - 1].CopyTo(layout_, item);
+      ENGRAM_RETURN_IF_ERROR(stored.Add(item));
+      if (!CanBeSent(item.id) || !std::all_of(item.tags.begin(), item.tags.end(), CanBeSent)) {
+        return Invalid("an id or a tag is not UTF-8");
+      }
+      const XXH128_hash_t id = XXH3_128bits(item.id.data(), item.id.size());
+      if (!ids_.emplace(id.high64, id.low64).second) {
+        return Invalid("two items have the id %s", Quoted(item.id));
+      }
+    }
+    bits::Buffer<char> room;
+    if (std::equal(records.begin(), records.end(), stored.Encode(room).begin())) {
+      return absl::OkStatus();
+    }
+    return Invalid("a record is not in canonical form");
+  }
+
+ private:
+  bits::Layout layout_;
+  absl::flat_hash_set<std::pair<uint64_t, uint64_t>> ids_;
+};
+
 }  // namespace
 
 absl::StatusOr<Verified> Verify(const std::filesystem::path& path) {
   Verified backup{path};
+  std::string name;
+  std::optional<RecordCheck> check;
   const auto on_memory = [&](const MemorySpec& spec) {
+    name = spec.name;
+    check.emplace(spec);
     if (backup.names.insert(spec.name).second) return absl::OkStatus();
     return absl::DataLossError(
         absl::StrFormat("%s: has memory %s twice", Quoted(path.string()), Quoted(spec.name)));
   };
-  ENGRAM_ASSIGN_OR_RETURN(backup.totals,
-                          Read(path, on_memory, [](auto) { return absl::OkStatus(); }));
+  const auto on_records = [&](std::span<const std::string_view> records) {
+    const absl::Status status = check->Add(records);
+    if (status.ok()) return absl::OkStatus();
+    return absl::DataLossError(absl::StrFormat(
+        "%s: memory %s is malformed: %s", Quoted(path.string()), Quoted(name), status.message()));
+  };
+  ENGRAM_ASSIGN_OR_RETURN(backup.totals, Read(path, on_memory, on_records));
   return backup;
 }
 

@@ -11,7 +11,7 @@
 
 namespace engram::backup {
 
-// A backup file that has been read to its end and found whole.
+// A backup file that has been read to its end and found whole, with only items that Store takes.
 struct Verified {
   std::filesystem::path path;
   std::set<std::string> names;
