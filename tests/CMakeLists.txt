@@ -10,6 +10,19 @@ function(engram_test name)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
-foreach(folder proto bits models storage memory backup files client bench)
+foreach(folder proto bits models storage memory backup files client bench fuzz)
   add_subdirectory(${folder})
 endforeach()
+
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
+  add_executable(planted_race_test bits/planted_race.cc)
+  target_link_libraries(planted_race_test PRIVATE engram_bits)
+  add_test(NAME planted_race COMMAND planted_race_test)
+  set_tests_properties(planted_race PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
+endif()
+
+# With a check in each of its inlined adders, Clang takes too long to compile the scan.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address,undefined")
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/server/bits/scan.cc TARGET_DIRECTORY engram_bits
+    PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()

@@ -2,10 +2,16 @@
 
 #include <sys/mman.h>
 
+#include "absl/base/config.h"
+
 namespace engram::bits {
 namespace {
 
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+constexpr size_t kHugePage = ~size_t{0};  // it guards the heap, but not a mapping
+#else
 constexpr size_t kHugePage = size_t{2} << 20;
+#endif
 constexpr std::align_val_t kCacheLine{64};
 
 }  // namespace

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <thread>
+
+#include "absl/base/config.h"
 
 namespace engram::bits {
 namespace {
@@ -26,10 +29,19 @@ void ParallelFor(size_t count, size_t grain, absl::FunctionRef<void(size_t, size
     body(0, count);
     return;
   }
-  tbb::parallel_for(
-      size_t{0}, (count + grain - 1) / grain,
-      [&](size_t part) { body(part * grain, std::min(count, (part + 1) * grain)); },
-      tbb::simple_partitioner());
+  const size_t parts = (count + grain - 1) / grain;
+  const auto run = [&](size_t part) { body(part * grain, std::min(count, (part + 1) * grain)); };
+#ifdef ABSL_HAVE_THREAD_SANITIZER
+  // ThreadSanitizer cannot see how an uninstrumented oneTBB hands work over. A plain thread forks
+  // and joins in its sight, and neighbouring parts always run on different threads.
+  const auto run_alternate = [&](size_t part) {
+    for (; part < parts; part += 2) run(part);
+  };
+  const std::jthread helper(run_alternate, 1);
+  run_alternate(0);
+#else
+  tbb::parallel_for(size_t{0}, parts, run, tbb::simple_partitioner());
+#endif
 }
 
 size_t Threads() { return ThreadCount().load(std::memory_order_relaxed); }

@@ -19,6 +19,8 @@ FORMAT_1 = bytes.fromhex(
     "b2016102000000686901740879aaa267dbba25451000000001000000000000000100000000000000"
     "8e621ee300908013"
 )
+# LeakSanitizer cannot work in a traced process.
+STRACE = ["strace", "-E", "LSAN_OPTIONS=detect_leaks=0"]
 
 
 @pytest.fixture(autouse=True)
@@ -192,7 +194,7 @@ def test_a_restore_killed_at_any_sync_is_never_served_in_part(server, tmp_path):
     whole, interrupted = contents(server), 0
     for nth in itertools.count(1):
         data = tmp_path / f"copy{nth}"
-        kill = ["strace", "-fo", "trace", "-e", f"inject=fsync,fdatasync:signal=KILL:when={nth}"]
+        kill = [*STRACE, "-fo", "trace", "-e", f"inject=fsync,fdatasync:signal=KILL:when={nth}"]
         words = [*kill, BIN / "engramd", "restore", "file", "--data", data]
         if subprocess.run(words, env=ENV, capture_output=True).returncode == 0:
             break
@@ -233,7 +235,7 @@ def test_a_failed_backup_leaves_the_old_file_and_no_other(server, tmp_path):
     assert "File too large" in error
     assert untouched()
     for how in signal.SIGINT, signal.SIGKILL:
-        stop = ["strace", "-o", "trace", "-e", f"inject=write:signal={how.name}:when=3"]
+        stop = [*STRACE, "-o", "trace", "-e", f"inject=write:signal={how.name}:when=3"]
         assert subprocess.run(stop + server.command("backup", "out/file"), env=ENV).returncode != 0
         assert (tmp_path / "out/file").read_text() == "yesterday"
         assert how == signal.SIGKILL or untouched()

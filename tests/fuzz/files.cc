@@ -1,0 +1,100 @@
+// Any bytes, as a user's file in any format. The input is the file, then the choices.
+
+#include <vector>
+
+#include "engram/status.h"
+#include "files/json_writer.h"
+#include "files/reader.h"
+#include "files/sample.h"
+#include "fuzz/support.h"
+#include "memory/checks.h"
+
+namespace engram::fuzz {
+namespace {
+
+using files::Purpose;
+
+constexpr size_t kChoiceBytes = 20;
+
+struct Job {
+  MemorySpec spec;
+  Purpose purpose = Purpose::kStore;
+  files::ReadOptions options;
+  size_t batch = 1000;
+};
+
+Job AnyJob(Choices& in) {
+  Job job{AnySpec(in, "m"),
+          in.PickValueInArray({Purpose::kStore, Purpose::kRecall, Purpose::kComplete})};
+  job.batch = in.PickValueInArray({1000, 1, 3});
+  files::ReadOptions& options = job.options;
+  options.notation = AnyNotation(in);
+  options.note = [](const std::string& note) { REQUIRE(IsFitToShow(absl::UnknownError(note))); };
+  for (std::string* column : {&options.id_column, &options.key_column, &options.value_column,
+                              &options.payload_column, &options.tags_column}) {
+    if (OneIn(in, 4)) *column = in.PickValueInArray({"1", "2", "3", "0", "99", "key", "hash"});
+  }
+  return job;
+}
+
+// Reads as the CLI does: what passes the check must then be read whole.
+template <typename Row>
+absl::StatusOr<std::vector<Row>> ReadAll(const files::Sample& file, const Job& job) {
+  ENGRAM_ASSIGN_OR_RETURN(const auto reader,
+                          files::Reader::Open(file.path(), job.spec, job.purpose, job.options));
+  ENGRAM_ASSIGN_OR_RETURN(const uint64_t count, reader->Check());
+  std::vector<Row> rows;
+  std::vector<Row> batch;
+  do {
+    REQUIRE(reader->Read(job.batch, &batch));
+    REQUIRE(batch.size() <= job.batch);
+    rows.insert(rows.end(), batch.begin(), batch.end());
+  } while (!batch.empty());
+  REQUIRE(rows.size() == count);
+  return rows;
+}
+
+absl::Status CheckItems(const files::Sample& file, const Job& job) {
+  ENGRAM_ASSIGN_OR_RETURN(const auto items, ReadAll<Item>(file, job));
+  if (items.empty()) return absl::OkStatus();
+  std::string exported;
+  for (const Item& item : items) {
+    REQUIRE(memory::CheckItem(bits::Layout::Of(job.spec), item));
+    files::AppendJsonLine(item, Notation::kBits, &exported);
+  }
+  const auto again = ReadAll<Item>(files::Sample("export.jsonl", exported), {job.spec});
+  REQUIRE(again.status());
+  REQUIRE(*again == items);
+  return absl::OkStatus();
+}
+
+absl::Status CheckCues(const files::Sample& file, const Job& job) {
+  ENGRAM_ASSIGN_OR_RETURN(const auto cues, ReadAll<files::LabelledCue>(file, job));
+  for (const files::LabelledCue& row : cues) {
+    const Cue& cue = row.cue;
+    REQUIRE(!cue.key.empty() || !cue.value.empty());
+    REQUIRE(cue.key.empty() || cue.key.width() == job.spec.key_bits);
+    REQUIRE(cue.value.empty() ||
+            (job.purpose == Purpose::kComplete && cue.value.width() == job.spec.value_bits));
+    REQUIRE(files::IsUtf8(row.label));
+  }
+  return absl::OkStatus();
+}
+
+void Run(std::string_view bytes, Choices& in) {
+  const files::Sample file(
+      in.PickValueInArray({"f", "f.csv", "f.tsv", "f.jsonl", "f.npy", "f.pbm"}), bytes);
+  const Job job = AnyJob(in);
+  const absl::Status status = (job.purpose == Purpose::kStore ? CheckItems : CheckCues)(file, job);
+  REQUIRE(status.ok() || (absl::IsInvalidArgument(status) && IsFitToShow(status)));
+}
+
+}  // namespace
+}  // namespace engram::fuzz
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const size_t split = size - std::min(size, engram::fuzz::kChoiceBytes);
+  engram::fuzz::Choices in(data + split, size - split);
+  engram::fuzz::Run({reinterpret_cast<const char*>(data), split}, in);
+  return 0;
+}
