@@ -12,22 +12,19 @@
 #include "engram/v1/resources.pb.h"
 #include "memory/item_list.h"
 #include "storage/coding.h"
+#include "storage/restore_marker.h"
 
 namespace engram::backup {
 namespace {
 
 using storage::Journal;
+using storage::kRestoreMarker;
 using storage::StoredMemory;
-
-// A journal has no transaction over several memories, so a restore is bracketed by a memory of this
-// name, which no user can give. Its records are the names being restored, and dropping it is the
-// one step that makes the restore count.
-constexpr char kMarker[] = ".restore";
 
 absl::StatusOr<std::optional<StoredMemory>> FindMarker(Journal& journal) {
   ENGRAM_ASSIGN_OR_RETURN(const auto memories, journal.List());
   for (const StoredMemory& memory : memories) {
-    if (memory.spec.name == kMarker) return std::optional(memory);
+    if (memory.spec.name == kRestoreMarker) return std::optional(memory);
   }
   return std::optional<StoredMemory>();
 }
@@ -62,7 +59,8 @@ absl::Status Undo(Journal& journal) {
 }
 
 absl::Status Copy(const Verified& backup, Journal& journal) {
-  ENGRAM_ASSIGN_OR_RETURN(StoredMemory marker, journal.Create({.name = kMarker, .key_bits = 1}));
+  ENGRAM_ASSIGN_OR_RETURN(StoredMemory marker,
+                          journal.Create({.name = kRestoreMarker, .key_bits = 1}));
   const std::vector<std::string_view> names(backup.names.begin(), backup.names.end());
   ENGRAM_RETURN_IF_ERROR(Append(journal, marker, names));
   StoredMemory memory;
@@ -167,9 +165,7 @@ absl::Status Restore(const Verified& backup, Journal& journal) {
 
 absl::Status CheckNoPartialRestore(Journal& journal) {
   ENGRAM_ASSIGN_OR_RETURN(const auto marker, FindMarker(journal));
-  if (!marker) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      "the data holds part of a restore that has not finished; run `engramd restore` again");
+  return marker ? storage::PartialRestore() : absl::OkStatus();
 }
 
 }  // namespace engram::backup

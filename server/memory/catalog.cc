@@ -39,8 +39,14 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(std::unique_ptr<storage::
       return status;
     }
   }
-  if (!catalog->exclusive_)
-    catalog->follower_.emplace([&self = *catalog] { return self.Refresh(); });
+  if (catalog->exclusive_) return catalog;
+  catalog->follower_.emplace([&self = *catalog] {
+    absl::Status status = self.Refresh();
+    if (status.ok() || absl::IsUnavailable(status)) return status;
+    // If it is the list that fails, as with one damaged description, no memory is being followed.
+    const absl::Status listed = self.journal_->List().status();
+    return listed.ok() ? status : absl::UnavailableError(listed.message());
+  });
   return catalog;
 }
 

@@ -86,7 +86,8 @@ Oid Encode(std::span<const Element> elements, std::string& out) {
 }
 
 std::string OneLine(const char* message) {
-  std::string line = absl::StrReplaceAll(absl::StripAsciiWhitespace(message), {{"\n", " "}});
+  std::string line =
+      absl::StrReplaceAll(absl::StripAsciiWhitespace(message), {{"\n", " "}, {"\t", " "}});
   absl::RemoveExtraAsciiWhitespace(&line);
   std::replace_if(
       line.begin(), line.end(), [](char c) { return !absl::ascii_isprint(c); }, '?');
@@ -109,7 +110,6 @@ absl::Status Failure(const PGresult* result) {
     return absl::ResourceExhaustedError(message);
   }
   if (state == "XX001" || state == "XX002") return absl::DataLossError(message);
-  if (state.starts_with("42")) return absl::FailedPreconditionError(message);  // schema or rights
   return absl::UnavailableError(message);
 }
 
@@ -151,6 +151,8 @@ absl::StatusOr<std::unique_ptr<Postgres>> Postgres::Connect(const std::string& u
   };
   PQsetNoticeReceiver(db->connection_, on_notice, db.get());
   ENGRAM_RETURN_IF_ERROR(db->Script(kSettings));
+  // PQbackendPID would give a pooler's invention.
+  ENGRAM_ASSIGN_OR_RETURN(db->backend_, db->Number("SELECT pg_backend_pid()::bigint", {}));
   return db;
 }
 
@@ -253,6 +255,10 @@ absl::Status Postgres::Finish(bool sent, size_t bytes, Visit visit) {
         ENGRAM_RETURN_IF_ERROR(VisitCopy(visit));
         break;
       default:
+        if (const std::string_view state = Field(result.get(), PG_DIAG_SQLSTATE);
+            state.starts_with("42") || state == "3F000") {
+          mismatched_ = true;
+        }
         status.Update(Failure(result.get()));
     }
   }

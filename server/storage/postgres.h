@@ -66,6 +66,10 @@ class Postgres {
   bool HungUp() const;
   // Whether the database outlasted kPatience.
   bool timed_out() const { return timed_out_; }
+  // Whether a statement was refused because the schema or the user's rights are not as it expects.
+  bool mismatched() const { return mismatched_; }
+  // The id of the process that serves it in the database.
+  uint64_t backend() const { return backend_; }
 
  private:
   using Result = std::unique_ptr<pg_result, void (*)(pg_result*)>;
@@ -82,7 +86,9 @@ class Postgres {
   pg_conn* connection_ = nullptr;
   std::unordered_map<const char*, std::string> prepared_;
   std::chrono::milliseconds patience_ = kPatience;
+  uint64_t backend_ = 0;
   bool timed_out_ = false;
+  bool mismatched_ = false;
   bool unreplicated_ = false;
 };
 

@@ -25,15 +25,11 @@ constexpr std::chrono::milliseconds kTurnMargin(1000);
 class PostgresJournal final : public Journal {
  public:
   PostgresJournal(const std::string& url, Company company)
-      : pool_([url, company]() -> absl::StatusOr<std::unique_ptr<Postgres>> {
-          ENGRAM_ASSIGN_OR_RETURN(std::unique_ptr<Postgres> db, Postgres::Connect(url));
-          ENGRAM_RETURN_IF_ERROR(Enter(*db, company == Company::kAlone));
-          return db;
-        }) {}
+      : pool_([this, url, company] { return Connect(url, company); }) {}
 
   absl::Status Open() {
     ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.Take());
-    ENGRAM_RETURN_IF_ERROR(OpenSchema(*db));
+    opened_ = true;
     SweepDropped(*db).IgnoreError();
     return absl::OkStatus();
   }
@@ -54,19 +50,19 @@ class PostgresJournal final : public Journal {
   }
 
   absl::StatusOr<StoredMemory> Create(const MemorySpec& spec) override {
-    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.Take());
+    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
     return CreateMemory(*db, spec);
   }
 
   absl::Status Drop(MemoryId memory) override {
-    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.Take());
+    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
     ENGRAM_RETURN_IF_ERROR(DropMemory(*db, memory));
     SweepDropped(*db).IgnoreError();  // the next drop or start sweeps again
     return absl::OkStatus();
   }
 
   absl::Status Commit(MemoryId memory, std::span<const Revision> revisions) override {
-    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.Take());
+    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
     std::unique_lock lock(turns_mutex_);
     const bool has_turn = turns_.contains(memory);
     lock.unlock();
@@ -120,6 +116,15 @@ class PostgresJournal final : public Journal {
     Lease db_;
   };
 
+  absl::StatusOr<std::unique_ptr<Postgres>> Connect(const std::string& url, Company company) const {
+    ENGRAM_ASSIGN_OR_RETURN(std::unique_ptr<Postgres> db, Postgres::Connect(url));
+    const absl::Status status = Admit(*db, company == Company::kAlone);
+    if (status.ok()) return db;
+    if (!opened_ || !absl::IsFailedPrecondition(status)) return status;
+    // What would have stopped the start is now an outage, and no fault of the caller's.
+    return At("cannot use the database", absl::UnavailableError(status.message()));
+  }
+
   void LookUp(std::span<Lookup* const> group) {
     const absl::Status status = LookUpTogether(group);
     if (absl::IsDataLoss(status) && group.size() > 1) {
@@ -145,6 +150,7 @@ class PostgresJournal final : public Journal {
     return absl::UnavailableError("the journal is out of RAM");
   }
 
+  bool opened_ = false;
   PostgresPool pool_;
   GroupCommit<Lookup> lookups_;
   std::mutex turns_mutex_;

@@ -1,9 +1,16 @@
 #include "storage/postgres_pool.h"
 
+#include "engram/status.h"
+
 namespace engram::storage {
 namespace {
 
 constexpr std::chrono::milliseconds kRest(50);
+
+// Those of the backends that are at work, and whether each waits for a standby.
+constexpr char kSelectBusy[] = R"(
+  SELECT pid::bigint, (wait_event = 'SyncRep')::int::bigint FROM pg_stat_activity
+  WHERE pid = ANY ($1) AND (state = 'active' OR wait_event = 'SyncRep'))";
 
 }  // namespace
 
@@ -35,6 +42,26 @@ absl::StatusOr<PostgresPool::Lease> PostgresPool::Take() {
   return Lease(db->release(), {this});
 }
 
+absl::StatusOr<PostgresPool::Lease> PostgresPool::TakeForWrite() {
+  ENGRAM_ASSIGN_OR_RETURN(Lease db, Take());
+  std::unique_lock lock(mutex_);
+  std::vector<uint64_t> backends(abandoned_.begin(), abandoned_.end());
+  lock.unlock();
+  if (backends.empty()) return db;
+  std::set<uint64_t> busy;
+  ENGRAM_RETURN_IF_ERROR(db->Query(kSelectBusy, {backends}, [&](Postgres::Row row) {
+    busy.insert(row.Number(0));
+    return row.Number(1) == 0
+               ? absl::OkStatus()
+               : absl::UnavailableError("the database is waiting for its synchronous standby");
+  }));
+  lock.lock();
+  for (const uint64_t backend : backends) {
+    if (!busy.contains(backend)) abandoned_.erase(backend);
+  }
+  return db;
+}
+
 bool PostgresPool::down() const {
   const std::lock_guard lock(mutex_);
   return !outage_.ok();
@@ -45,7 +72,10 @@ void PostgresPool::Return(std::unique_ptr<Postgres> db) {
   --taken_;
   changed_.notify_one();
   if (db->timed_out()) {
+    abandoned_.insert(db->backend());
     MarkDown(absl::UnavailableError("the database does not answer"));
+  } else if (db->mismatched()) {
+    idle_.clear();  // a new connection looks at the schema again
   } else if (outage_.ok() && db->idle()) {
     idle_.push_back(std::move(db));
   }

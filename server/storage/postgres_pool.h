@@ -4,9 +4,11 @@
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <utility>
 #include <vector>
 
@@ -35,6 +37,10 @@ class PostgresPool {
   explicit PostgresPool(Connect connect) : connect_(std::move(connect)) {}
 
   absl::StatusOr<Lease> Take();
+  // Unavailable while a commit that timed out still waits for a standby. Its backend outlives the
+  // connection, so more of them would use up the database's connections. Cancelling the wait would
+  // show the commit, and a repeat of the write would then be acknowledged as unchanged.
+  absl::StatusOr<Lease> TakeForWrite();
   bool down() const;
 
  private:
@@ -48,7 +54,8 @@ class PostgresPool {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<std::unique_ptr<Postgres>> idle_;
-  size_t taken_ = 0;  // leased, or being made
+  size_t taken_ = 0;              // leased, or being made
+  std::set<uint64_t> abandoned_;  // backends that timed out, and may still be at work
   absl::Status outage_;
   Clock::time_point next_try_;  // during an outage
 };

@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "absl/random/random.h"
@@ -12,12 +13,17 @@
 #include "storage/coding.h"
 #include "storage/memory_state.h"
 #include "storage/postgres_runs.h"
+#include "storage/restore_marker.h"
 #include "storage/run_scan.h"
 
 namespace engram::storage {
 namespace {
 
 constexpr uint64_t kFormat = 1;
+
+// A replica that is being refused enters for a moment at each try, which must not stop a restore.
+constexpr int kTriesAlone = 30;
+constexpr std::chrono::milliseconds kPauseAlone(17);
 
 // A memory's age counts its revisions and removals. Commits stay listed for kKeptAge of it, and are
 // pruned each time that it passes a multiple of kPruneEvery.
@@ -140,15 +146,17 @@ void FollowCommit(MemoryId memory, std::string_view sealed, Position& at,
 
 absl::Status Overtaken() { return absl::AbortedError("another write came first"); }
 
-}  // namespace
-
 absl::Status Enter(Postgres& db, bool alone) {
-  ENGRAM_ASSIGN_OR_RETURN(
-      const uint64_t entered,
-      db.Number(alone ? "SELECT 1::bigint WHERE pg_try_advisory_lock(1164863346, 1)"
-                      : "SELECT 1::bigint WHERE pg_try_advisory_lock_shared(1164863346, 1)",
-                {}));
-  if (entered != 0) return absl::OkStatus();
+  for (int tries = alone ? kTriesAlone : 1;;) {
+    ENGRAM_ASSIGN_OR_RETURN(
+        const uint64_t entered,
+        db.Number(alone ? "SELECT 1::bigint WHERE pg_try_advisory_lock(1164863346, 1)"
+                        : "SELECT 1::bigint WHERE pg_try_advisory_lock_shared(1164863346, 1)",
+                  {}));
+    if (entered != 0) return absl::OkStatus();
+    if (--tries == 0) break;
+    std::this_thread::sleep_for(kPauseAlone);
+  }
   return alone ? absl::FailedPreconditionError("another engramd uses the database; stop it first")
                : absl::UnavailableError("a restore into the database is under way");
 }
@@ -162,6 +170,21 @@ absl::Status OpenSchema(Postgres& db) {
       "the database's schema \"engram\" has format %d, and this server reads format %d; run a "
       "newer engramd",
       format, kFormat));
+}
+
+}  // namespace
+
+absl::Status Admit(Postgres& db, bool alone) {
+  ENGRAM_RETURN_IF_ERROR(Enter(db, alone));
+  if (const absl::Status status = OpenSchema(db); !status.ok()) {
+    return db.mismatched() ? absl::FailedPreconditionError(status.message()) : status;
+  }
+  if (alone) return absl::OkStatus();
+  // Now that it has entered, no restore can begin.
+  ENGRAM_ASSIGN_OR_RETURN(const uint64_t markers,
+                          db.Number("SELECT count(*) FROM engram.memories WHERE name = $1",
+                                    {std::string_view{kRestoreMarker}}));
+  return markers == 0 ? absl::OkStatus() : PartialRestore();
 }
 
 absl::StatusOr<std::vector<StoredMemory>> ListMemories(Postgres& db) {

@@ -15,11 +15,11 @@
 
 namespace engram::storage {
 
-// Joins the other connections to the journal for as long as this one lasts or, with `alone`, makes
-// sure that there are none.
-absl::Status Enter(Postgres& db, bool alone);
-// Creates the schema if it is missing, and refuses one of a newer format.
-absl::Status OpenSchema(Postgres& db);
+// Readies a new connection, before which anything may have happened to the database. It joins the
+// other connections to the journal for as long as it lasts or, with `alone`, makes sure that there
+// are none, and creates the schema if that is missing. FailedPrecondition if the schema is foreign
+// or of a newer format or, unless `alone`, holds part of a restore.
+absl::Status Admit(Postgres& db, bool alone);
 
 // As the methods of Journal.
 absl::StatusOr<std::vector<StoredMemory>> ListMemories(Postgres& db);
