@@ -47,6 +47,12 @@ struct Ending {
 std::string_view RemedyIfUnavailable(const absl::Status& error) {
   const auto says = [&](const char* words) { return absl::StrContains(error.message(), words); };
   if (says("overloaded") || says("--stall-timeout") || says("--max-streams")) return {};
+  if (says("the database")) {
+    return "engramd is running, so check its database; reads may go on with --allow-stale";
+  }
+  if (says("not serving")) {
+    return "engramd is stopping or cannot use its database, and its log says which";
+  }
   const bool absent = says("refused") || says("timed out") || says("not found");
   if (says("cannot reach") && !absent) {
     return "check --server, and that --tls, --tls-ca and --tls-client-cert suit the server";

@@ -29,6 +29,9 @@ constexpr milliseconds kFirstBackoff(10);
 constexpr milliseconds kLongestBackoff(1000);
 // A server that was never reached and refuses is far more often absent than restarting.
 constexpr milliseconds kFirstContactPatience(300);
+// The silence before a ping, and the wait for its answer. The server allows a ping every 5 s, and
+// an idle client reads its sockets only that often.
+constexpr int kKeepaliveMs = 10'000;
 // Keeps sums of times from overflowing.
 constexpr milliseconds kLongestTimeout = std::chrono::hours(24 * 365);
 constexpr char kAnyServer[] = R"({"loadBalancingConfig": [{"round_robin": {}}]})";
@@ -236,6 +239,11 @@ absl::StatusOr<Connection> Connection::Create(const ClientOptions& options) {
   arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
   arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
   arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, static_cast<int>(kLongestBackoff.count()));
+  // A server that is frozen or cut off closes no connection, so only a ping finds it out.
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);  // no limit
   arguments.SetUserAgentPrefix("engram-cpp/" ENGRAM_VERSION);
   ENGRAM_ASSIGN_OR_RETURN(const std::string uri, target.Uri());
   const auto connect = [&](const char* service_config) {

@@ -81,6 +81,12 @@ def open_channels(servers: list[Address], credentials: Any) -> tuple[Any, Any]:
         "grpc.use_local_subchannel_pool": 1,
         "grpc.initial_reconnect_backoff_ms": 100,
         "grpc.max_reconnect_backoff_ms": 1000,
+        # A server that is frozen or cut off closes no connection, so only a ping finds it out. The
+        # server allows one every 5 s, and an idle client reads its sockets only that often.
+        "grpc.keepalive_time_ms": 10_000,
+        "grpc.keepalive_timeout_ms": 10_000,
+        "grpc.keepalive_permit_without_calls": 1,
+        "grpc.http2.max_pings_without_data": 0,  # no limit
     }
     # A proxy takes one name, and must never see a token that was meant for loopback.
     if len(servers) > 1 or servers[0].is_loopback():
