@@ -171,8 +171,11 @@ std::optional<int> ParseFlags(int argc, char** argv, Flags& flags) {
   try {
     app.parse(argc, argv);
     options.Read();
-    if (app.count("--data") != 0 && !flags.postgres.empty()) {
-      throw CLI::ValidationError("--data", "cannot go with --postgres or ENGRAM_POSTGRES");
+    if (app.count("--data") != 0) {
+      if (app.count("--postgres") != 0) {
+        throw CLI::ValidationError("--data", "cannot go with --postgres");
+      }
+      flags.postgres.clear();  // the flag wins over ENGRAM_POSTGRES
     }
   } catch (const CLI::ParseError& error) {
     if (std::string_view{error.what()}.find("://") != std::string_view::npos) {

@@ -8,12 +8,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cluster import Proxy, code, contents, item, serving
-from harness import BIN, ENV, Server
+from harness import BIN, ENV, ROOT, Server
 from postgres import PASSWORD, Postgres, Replica, free_port, url, wait_until
 from stock import Stock, texts
 
 CREATED, REPLACED, UNCHANGED, SKIPPED = 1, 2, 3, 4
 SPEC = {"name": "m", "key_bits": 6}
+HANG_UP = (
+    "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+    " WHERE application_name = 'engramd'"
+)
 
 
 @pytest.fixture(scope="module")
@@ -218,6 +222,130 @@ def test_a_standby_is_never_used_nor_a_commit_that_gave_up_on_it_acknowledged(st
         cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
         wait_until(lambda: primary.sql(cancel))
         assert store.result() == "UNAVAILABLE"
+
+
+def test_commits_that_wait_for_a_lost_standby_do_not_pile_up(start):
+    waiting = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'SyncRep'"
+    with Postgres(fsync="off") as primary:
+        replica, client = start(primary.url)
+        for name in "mn":
+            client.CreateMemory(spec={"name": name, "key_bits": 6})
+        primary.sql("ALTER SYSTEM SET synchronous_standby_names = '*'")
+        primary.crash()
+        primary.start()
+        wait_until(lambda: code(client.GetMemory, memory="m") == "OK")
+        store = {"items": [item("a", "000000")]}
+        assert code(client.Store, memory="m", **store) == "UNAVAILABLE"
+        wait_until(lambda: code(client.GetMemory, memory="m") == "OK")
+        for name in "mn":
+            assert code(client.Store, memory=name, **store) == "UNAVAILABLE"
+        assert code(client.CreateMemory, spec={"name": "o", "key_bits": 6}) == "UNAVAILABLE"
+        assert "standby" in replica.run("drop", "n", "--yes", status=3).stderr
+        assert primary.sql(waiting) == "1"
+        assert contents(client) == []
+
+        primary.sql("ALTER SYSTEM RESET synchronous_standby_names")
+        primary.sql("SELECT pg_reload_conf()")
+        wait_until(lambda: code(client.Store, memory="n", **store) == "OK")
+
+
+@pytest.mark.parametrize(
+    ("change", "repair", "cause"),
+    [
+        (
+            "INSERT INTO engram.memories VALUES (1, '.restore', '', 0)",
+            "DELETE FROM engram.memories WHERE id = 1",
+            "part of a restore",
+        ),
+        (
+            "UPDATE engram.format SET version = 2",
+            "UPDATE engram.format SET version = 1",
+            "format 2",
+        ),
+        (
+            "ALTER TABLE engram.format RENAME TO other",
+            "ALTER TABLE engram.other RENAME TO format",
+            "already exists",
+        ),
+    ],
+)
+def test_what_stops_a_start_stops_a_reconnection(database, start, change, repair, cause):
+    replica, client = start(database.url)
+    client.CreateMemory(spec=SPEC)
+    database.sql(change)
+    database.sql(HANG_UP)
+    assert code(client.Store, memory="m", items=[item("a", "000000")]) == "UNAVAILABLE"
+    assert reads(client) == {"UNAVAILABLE"}
+    assert reads(client, allow_stale=True) == {"OK"}
+    wait_until(lambda: not serving(replica))
+    wait_until(lambda: cause in replica.run("create", "n", "--key-bits", 6, status=3).stderr)
+    refused = engramd("--postgres", database.url)
+    assert refused.returncode == 1 and cause in refused.stderr
+    database.sql(repair)
+    wait_until(lambda: serving(replica))
+    assert contents(client) == []
+
+
+def test_a_waiting_replica_lets_a_second_restore_in(database, start, server, tmp_path):
+    server.run("create", "m", "--key-bits", 6)
+    server.run("backup", tmp_path / "file")
+    replica, client = start(database.url)
+    # Nothing can be dropped, so the first restore leaves its marker, as if it were killed.
+    database.sql("ALTER TABLE engram.dropped ADD CONSTRAINT never CHECK (false)")
+    replica.process.send_signal(signal.SIGSTOP)
+    try:
+        database.sql(HANG_UP)
+        assert engramd("restore", tmp_path / "file", "--postgres", database.url).returncode == 1
+        database.sql("ALTER TABLE engram.dropped DROP CONSTRAINT never")
+    finally:
+        replica.process.send_signal(signal.SIGCONT)
+    assert code(client.Store, memory="m", items=[item("a", "000000")]) == "UNAVAILABLE"
+    wait_until(lambda: "part of a restore" in replica.log.read_text())
+    assert engramd("restore", tmp_path / "file", "--postgres", database.url).returncode == 0
+    wait_until(lambda: serving(replica))
+    assert contents(client) == []
+
+
+def test_a_replica_goes_on_in_a_database_that_was_emptied(database, start):
+    database.sql("CREATE DATABASE emptied")
+    address = url(database.port, database="emptied")
+    _, client = start(address)
+    client.CreateMemory(spec=SPEC)
+
+    def create():
+        status = code(client.CreateMemory, spec=SPEC)
+        assert status in ("OK", "UNAVAILABLE")
+        return status == "OK"
+
+    database.sql("DROP DATABASE emptied WITH (FORCE)")
+    database.sql("CREATE DATABASE emptied")
+    wait_until(create)
+    database.run("psql", "-X", "-d", address, "-c", "DROP SCHEMA engram CASCADE")
+    wait_until(create)
+
+
+def test_a_damaged_description_is_reported_until_its_memory_is_removed(database, start):
+    replica, client = start(database.url)
+    client.CreateMemory(spec=SPEC)
+    client.Store(memory="m", items=[item("a", "000000")])
+    database.sql("UPDATE engram.memories SET state = set_byte(state, 3, get_byte(state, 3) # 1)")
+    wait_until(lambda: not serving(replica))
+    assert "its log" in replica.run("health", status=3).stderr
+    assert 'memory "m"' in replica.log.read_text()
+    assert contents(client, allow_stale=True) == [("a", "000000")]
+    manual = (ROOT / "docs" / "cluster.md").read_text()
+    database.sql(manual.split("```sql")[1].split("```")[0].replace("NAME", "m"))
+    wait_until(lambda: serving(replica))
+    assert not client.ListMemories().memories
+
+
+def test_the_data_flag_wins_over_the_database_variable(database, server, tmp_path):
+    server.run("create", "m", "--key-bits", 6)
+    server.run("backup", tmp_path / "file")
+    done = engramd(
+        "restore", tmp_path / "file", "--data", tmp_path / "home", ENGRAM_POSTGRES=database.url
+    )
+    assert done.returncode == 0 and (tmp_path / "home" / "engram.db").exists()
 
 
 def test_memories_move_into_a_cluster_and_back(database, server, tmp_path):

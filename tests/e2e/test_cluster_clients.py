@@ -1,10 +1,12 @@
-"""The command line, and so the client library, with several servers."""
+"""The command line, and so the C++ library, and the Python client with several servers."""
 
 import signal
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 from cluster import Proxy, serving
 from harness import BIN, ENV, Server
+from packaged import engram as library
 from postgres import Postgres, Replica, url, wait_until
 
 
@@ -46,7 +48,9 @@ def test_replicas_that_are_down_or_cut_off_are_passed_over_until_none_is_left(tm
 
         database.crash()
         wait_until(lambda: not serving(sound))
-        assert "database" in engram(servers, "store", "m", "11111111", status=3)
+        failure = engram(servers, "store", "m", "11111111", "--timeout", "1s", status=3)
+        assert "database" in failure and "--allow-stale" in failure
+        assert "refused Is the server" in sound.run("drop", "m", "--yes", status=3).stderr
         assert "database" in engram(
             servers, "recall", "m", "11110000", "--timeout", "300ms", status=3
         )
@@ -55,6 +59,27 @@ def test_replicas_that_are_down_or_cut_off_are_passed_over_until_none_is_left(tm
             assert "old" in engram(servers, "--allow-stale", *read.split())
         for read in ("list", "info m", "weights m", f"backup {tmp_path / 'rescued'}"):
             engram(servers, "--allow-stale", *read.split())
+
+
+def test_both_clients_give_up_on_a_server_that_falls_silent(tmp_path):
+    """It takes the 20 s of a keepalive."""
+    with (
+        Server(tmp_path / "data") as server,
+        Proxy(int(server.address.split(":")[1])) as proxy,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        silent = f"127.0.0.1:{proxy.port}"
+        server.run("create", "m", "--key-bits", 8)
+        with library.Client([silent, server.address], timeout=45) as client:
+            proxy.hold_replies_after = b"unheard"
+            for _ in range(20):
+                client.memory("m")
+            create = ["create", "unheard", "--key-bits", "8", "--timeout", "45s"]
+            write = pool.submit(engram, [silent], *create, status=3)
+            wait_until(lambda: not proxy.replies.is_set())
+            for _ in range(4):
+                assert client.memory("m").spec.name == "m"
+        assert "is unavailable" in write.result()
 
 
 def test_a_list_takes_tls_and_a_token_in_clear_only_on_loopback(tmp_path):
