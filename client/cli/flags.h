@@ -48,9 +48,10 @@ class Flags {
   template <typename Target>
   CLI::Option* Text(const std::string& name, const std::string& type, Target& target,
                     const std::string& help) const {
-    return Add(name, type, "", help, [&target](const std::string& text) {
+    // An unset shell variable must not pass for a flag that was left out.
+    return Add(name, type, "some text", help, [&target, name](const std::string& text) {
       target = text;
-      return true;
+      return !text.empty() || name == "--payload";
     });
   }
 
