@@ -18,6 +18,7 @@ struct Place {
   uint32_t table = 0;
   uint32_t slot = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated comparison with 0 for a pointer
   friend auto operator<=>(const Place&, const Place&) = default;
 };
 
@@ -30,6 +31,7 @@ struct Hit {
   bool TiesWith(const Hit& other) const {
     return distance == other.distance && wildcards == other.wildcards;
   }
+  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated comparison with 0 for a pointer
   friend auto operator<=>(const Hit&, const Hit&) = default;
 };
 

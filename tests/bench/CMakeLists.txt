@@ -20,6 +20,8 @@ add_dependencies(engram_bench engram engramd engram_empty_server)
 file(GLOB native_sources CONFIGURE_DEPENDS *_native.cc)
 set_source_files_properties(${native_sources} PROPERTIES COMPILE_OPTIONS
   "-march=native;$<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mprefer-vector-width=512>")
+# The Eigen peers split their own work. With FAISS's OpenMP, Eigen would split it again and stall.
+set_source_files_properties(${native_sources} PROPERTIES COMPILE_DEFINITIONS EIGEN_DONT_PARALLELIZE)
 
 # FAISS ships one library per instruction set. The last that is installed is the best.
 find_package(OpenMP QUIET COMPONENTS CXX)
