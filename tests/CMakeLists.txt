@@ -20,9 +20,3 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=thread")
   add_test(NAME planted_race COMMAND planted_race_test)
   set_tests_properties(planted_race PROPERTIES PASS_REGULAR_EXPRESSION "ThreadSanitizer: data race")
 endif()
-
-# With a check in each of its inlined adders, Clang takes too long to compile the scan.
-if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address,undefined")
-  set_source_files_properties(${PROJECT_SOURCE_DIR}/server/bits/scan.cc TARGET_DIRECTORY engram_bits
-    PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
-endif()

@@ -10,6 +10,13 @@
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 
+// With a sanitizer's checks on each load, the inlined trees take many minutes to compile.
+#if HWY_IS_ASAN || HWY_IS_TSAN
+#define ENGRAM_INLINE_TREE HWY_NOINLINE
+#else
+#define ENGRAM_INLINE_TREE HWY_INLINE
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -46,7 +53,7 @@ HWY_INLINE V FullAdd(V& plane, V a, V b) {
 
 // Adds 2^kLevel slices to planes [0, kLevel), and returns the carry into plane kLevel.
 template <int kLevel>
-HWY_INLINE V AddTree(V* planes, const uint64_t* block, const uint32_t* offsets) {
+ENGRAM_INLINE_TREE V AddTree(V* planes, const uint64_t* block, const uint32_t* offsets) {
   if constexpr (kLevel == 2) {
     // Three slices meet before they reach plane 0, which halves the chain of dependent steps.
     const auto slice = [&](int i) HWY_ATTR { return hn::Load(D(), block + offsets[i]); };

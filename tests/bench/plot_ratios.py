@@ -13,7 +13,7 @@ def main(page: str, image: str) -> None:
     section = Path(page).read_text().split("\n## Search\n")[1].split("\n## ")[0]
     lines = section.splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
-    rows = [row for row in rows if len(row) == 6 and row[2].startswith("FAISS")]
+    rows = [row for row in rows if len(row) > 4 and row[2].startswith("FAISS")]
     rows.reverse()
     figure = Figure(figsize=(8, 0.3 * len(rows) + 1), layout="constrained")
     axes = figure.subplots()
