@@ -10,7 +10,7 @@ from matplotlib.figure import Figure  # type: ignore[import]
 
 
 def main(page: str, image: str) -> None:
-    section = Path(page).read_text().split("\n## Search\n")[1].split("\n## ")[0]
+    section = Path(page).read_text().split("\n## Search\n")[1].split("\n#")[0]
     lines = section.splitlines()
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
     rows = [row for row in rows if len(row) > 4 and row[2].startswith("FAISS")]
