@@ -61,10 +61,11 @@ Service::Service(uint32_t key_bits) {
 
 double Service::Restart() {
   process_.reset();
+  const std::string program = ENGRAM_BUILD_DIR "/bin/engramd";
   const double seconds = Seconds([&] {
     process_ = std::make_unique<Process>(
-        std::vector<std::string>{ENGRAM_BUILD_DIR "/bin/engramd", "--listen=127.0.0.1:0",
-                                 "--log-level=warn", "--data", directory_.path() / "data"},
+        std::vector<std::string>{program, "--listen=127.0.0.1:0", "--log-level=warn", "--data",
+                                 directory_.path() / "data"},
         "listening on");
   });
   Require(process_->running(), "engramd did not start");

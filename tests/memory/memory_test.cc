@@ -29,7 +29,7 @@ class LossyJournal : public storage::Journal {
   absl::Status Drop(storage::MemoryId memory) override { return real_->Drop(memory); }
   absl::Status Commit(storage::MemoryId memory,
                       std::span<const storage::Revision> revisions) override {
-    if (const absl::Status refusal = before_commit(revisions); !refusal.ok()) return refusal;
+    if (absl::Status refusal = before_commit(revisions); !refusal.ok()) return refusal;
     const absl::Status status = real_->Commit(memory, revisions);
     return lose_reply.exchange(false) ? absl::UnavailableError("lost") : status;
   }
@@ -124,7 +124,7 @@ class MemoryTest : public testing::Test {
       EXPECT_TRUE(status.ok()) << status;
     }
     const absl::StatusOr<StoreOutcome> outcome = memory_->Store(batch, unless_within, Never);
-    if (!outcome.ok()) return {std::string(outcome.status().message())};
+    if (!outcome.ok()) return {static_cast<std::string>(outcome.status().message())};
     std::vector<std::string> fates;
     for (size_t i = 0; i < items.size(); ++i) {
       fates.push_back(std::string(Name(outcome->fates[i])) +
@@ -185,6 +185,7 @@ void MemoryTest::RunRandomHistory(const MemorySpec& spec, Shape shape, uint64_t 
     } else if (action < 11) {
       std::vector<std::string> ids(count);
       std::vector<bool> expected;
+      expected.reserve(count);
       for (std::string& id : ids) expected.push_back(model.Delete(id = some_id()));
       ASSERT_EQ(Delete(ids), expected);
     } else if (action == 11) {
