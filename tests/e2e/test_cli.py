@@ -74,13 +74,13 @@ def test_wrong_usage_is_status_2(line, cause):
     assert cause in done.stderr
 
 
-@pytest.mark.parametrize("listens, cause", [(False, "refused"), (True, "timed out")])
 @pytest.mark.parametrize("flag", ["--id", "--file", "--id-column"])
 def test_an_empty_value_is_not_taken_for_none(flag):
     done = engram("store", "m", "1", flag, "")
     assert done.returncode == 2 and f"{flag}: expected some text" in done.stderr
 
 
+@pytest.mark.parametrize("listens, cause", [(False, "refused"), (True, "timed out")])
 def test_an_unreachable_server_is_status_3(listens, cause):
     with socket.create_server(("127.0.0.1", 0)) if listens else socket.socket() as silent:
         if not listens:
