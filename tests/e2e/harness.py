@@ -40,6 +40,11 @@ class Server:
         self.process.send_signal(how)
         return self.process.wait(timeout=30)
 
+    def pause(self):
+        """Returns once every thread has stopped, which sending the signal does not wait for."""
+        self.process.send_signal(signal.SIGSTOP)
+        os.waitpid(self.process.pid, os.WUNTRACED)
+
     def restart(self, how=signal.SIGTERM):
         self.stop(how)
         self.start()

@@ -178,7 +178,7 @@ def test_a_database_that_went_back_and_came_as_far_again_is_noticed(database, st
     client.Store(memory="m", items=[item("lost", "000111")])
     client.CreateMemory(spec={"name": "n", "key_bits": 6})
     client.Store(memory="n", items=[item("lost", "000111")])
-    sleeper.process.send_signal(signal.SIGSTOP)
+    sleeper.pause()
     try:
         database.run("pg_restore", "--clean", "--single-transaction", "-d", database.url, "dump")
         wait_until(lambda: code(other.CreateMemory, spec={"name": "n", "key_bits": 6}) == "OK")
@@ -194,7 +194,7 @@ def test_a_replica_behind_the_kept_deletions_reloads(database, start):
     (sleeper, client), (_, other) = start(database.url), start(database.url)
     client.CreateMemory(spec=SPEC)
     client.Store(memory="m", items=[item("gone", "000000"), item("kept", "000111")])
-    sleeper.process.send_signal(signal.SIGSTOP)
+    sleeper.pause()
     try:
         other.DeleteItems(memory="m", ids=["gone"])
         ids = [str(n) for n in range(45000)]
@@ -292,7 +292,7 @@ def test_a_waiting_replica_lets_a_second_restore_in(database, start, server, tmp
     replica, client = start(database.url)
     # Nothing can be dropped, so the first restore leaves its marker, as if it were killed.
     database.sql("ALTER TABLE engram.dropped ADD CONSTRAINT never CHECK (false)")
-    replica.process.send_signal(signal.SIGSTOP)
+    replica.pause()
     try:
         database.sql(HANG_UP)
         assert engramd("restore", tmp_path / "file", "--postgres", database.url).returncode == 1

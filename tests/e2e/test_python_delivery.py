@@ -107,7 +107,7 @@ def test_a_server_that_hangs_dies_and_returns(server):
         memory = client.create_memory("m", key_bits=8)
         memory.store(1, id="a")
         hasty = client.with_timeout(0.3).memory("m")
-        server.process.send_signal(signal.SIGSTOP)
+        server.pause()
         try:
             for call in (lambda: hasty.recall(1), lambda: hasty.recall_many([1, 2])):
                 with pytest.raises(engram.DeadlineExceededError, match="within 0.3s"):

@@ -1,6 +1,5 @@
 """Tokens, TLS, safe defaults, and what stays out of the log."""
 
-import socket
 import subprocess
 
 import grpc
@@ -11,6 +10,8 @@ from harness import BIN, ENV, Server
 from stock import POOL, Stock, texts
 from test_metrics import with_listen
 
+# Engram treats this spelling of 127.0.0.1 as beyond loopback, yet nothing leaves the machine.
+BEYOND = "::ffff:127.0.0.1"
 TOKEN = "write-0123456789abcdef"
 READ_TOKEN = "read-0123456789abcdef"
 SERVICE = POOL.FindServiceByName("engram.v1.EngramService")
@@ -36,7 +37,7 @@ def guarded(tmp_path):
 def pki(tmp_path_factory):
     """Two authorities. "ca" signs "server" and "client", and "other" signs "stranger"."""
     folder = tmp_path_factory.mktemp("pki")
-    names = f"subjectAltName=IP:127.0.0.1,DNS:{socket.gethostname()}"
+    names = f"subjectAltName=IP:127.0.0.1,IP:{BEYOND}"
     signers = {"ca": None, "other": None, "server": "ca", "client": "ca", "stranger": "other"}
     for name, signer in signers.items():
         words = "openssl req -x509 -noenc -newkey ec -pkeyopt ec_paramgen_curve:P-256"
@@ -138,7 +139,7 @@ def test_flags_that_would_not_protect_are_refused(pki, tmp_path):
         ([*tls(pki), "--tls-client-ca", "token"], "--tls-client-ca"),
     ]:
         assert cause in refused_start(*flags)
-    for listen in "0.0.0.0:0", "[::]:0", f"{socket.gethostname()}:0":
+    for listen in "0.0.0.0:0", "[::]:0", "engram.invalid:0", f"[{BEYOND}]:0":
         assert "--allow-anonymous" in refused_start(listen=listen)
         assert "--allow-anonymous" in refused_start(listen=listen, ENGRAM_ALLOW_ANONYMOUS="false")
         assert "--allow-anonymous" in refused_start("--allow-anonymous=false", listen=listen)
@@ -165,7 +166,7 @@ def test_a_variable_with_a_bad_value_is_an_error(server, monkeypatch):
 
 
 def test_beyond_loopback_a_token_needs_tls_or_consent(tmp_path, monkeypatch, pki):
-    monkeypatch.setattr(subprocess, "Popen", with_listen(f"{socket.gethostname()}:0"))
+    monkeypatch.setattr(subprocess, "Popen", with_listen(f"[{BEYOND}]:0"))
     with Server(tmp_path / "open", "--allow-anonymous") as server:
         server.run("list")
     ask = ("list", "--token-file", "token")
