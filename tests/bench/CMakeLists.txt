@@ -1,4 +1,11 @@
-# Not part of `all`: `./dev bench` builds it.
+# These time one layer, and have no peer.
+add_executable(files_bench files_bench.cc)
+target_include_directories(files_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(files_bench PRIVATE engram_files)
+add_executable(journal_bench journal_bench.cc)
+target_link_libraries(journal_bench PRIVATE engram_storage)
+
+# The rest is not part of `all`: `./dev bench` builds it.
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)

@@ -12,6 +12,3 @@ add_library(faulty_disk MODULE faulty_disk.cc)
 set_target_properties(faulty_disk PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
-
-add_executable(journal_bench journal_bench.cc)
-target_link_libraries(journal_bench PRIVATE engram_storage)

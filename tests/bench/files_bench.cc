@@ -11,7 +11,7 @@
 #include "absl/strings/str_format.h"
 #include "files/json_writer.h"
 #include "files/reader.h"
-#include "sample.h"
+#include "files/sample.h"
 
 namespace engram::files {
 namespace {
