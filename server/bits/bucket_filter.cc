@@ -7,9 +7,10 @@
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 
+#include "bits/lanes-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
 bool Filter(const uint32_t* entries, std::span<const BucketProbe> probes, int shift, size_t most,
             std::vector<uint32_t>& slots) {
@@ -24,9 +25,7 @@ bool Filter(const uint32_t* entries, std::span<const BucketProbe> probes, int sh
     do {
       const auto differing = hn::And(hn::Xor(hn::LoadU(d, entries + at), ones), known);
       const auto near = hn::Lt(hn::BitCast(di, hn::PopulationCount(differing)), too_far);
-      uint8_t bytes[8] = {};
-      hn::StoreMaskBits(di, near, bytes);
-      uint32_t set = (bytes[0] | bytes[1] << 8) & ((1U << std::min(probe.end - at, 16U)) - 1);
+      uint32_t set = BitsOfMask(di, near) & ((1U << std::min(probe.end - at, 16U)) - 1);
       for (; HWY_UNLIKELY(set != 0); set &= set - 1) {
         if (slots.size() == most) return false;
         slots.push_back(entries[at + hwy::Num0BitsBelowLS1Bit_Nonzero32(set)] >> shift);
