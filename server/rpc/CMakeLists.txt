@@ -1,5 +1,6 @@
-engram_layer(rpc access.cc backup_handler.cc guard.cc handlers.cc requests.cc result_writer.cc
-                 server.cc service.cc streams.cc)
+engram_layer(rpc access.cc backup_handler.cc guard.cc handlers.cc reflection.cc requests.cc
+                 result_writer.cc server.cc service.cc streams.cc)
 target_link_libraries(engram_rpc
   PUBLIC engram_backup engram_memory engram_metrics engram_wire
-  PRIVATE absl::cleanup gRPC::grpc++_reflection OpenSSL::Crypto spdlog::spdlog)
+  PRIVATE absl::cleanup OpenSSL::Crypto spdlog::spdlog)
+include(reflection.cmake)

@@ -1,18 +1,15 @@
 #include "rpc/server.h"
 
 #include <grpc/grpc.h>
-#include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/resource_quota.h>
-#include <grpcpp/support/server_interceptor.h>
 
 #include <chrono>
 #include <utility>
-#include <vector>
 
-#include "absl/strings/match.h"
 #include "engram/limits.h"
 #include "engram/status.h"
+#include "rpc/reflection.h"
 #include "rpc/service.h"
 
 namespace engram::rpc {
@@ -22,43 +19,6 @@ constexpr std::chrono::seconds kGrace{5};
 constexpr std::chrono::milliseconds kLastReplies{100};
 // For polling, health checks, refusals and replies on their way out.
 constexpr size_t kSpareThreads = 512;
-
-// Reflection's handler is gRPC's own, so an interceptor takes it through the guard.
-class GuardedReflection final : public grpc::experimental::ServerInterceptorFactoryInterface {
- public:
-  explicit GuardedReflection(Guard& guard)
-      : guard_(guard), method_(guard.Declare("ServerReflectionInfo", Right::kRead)) {}
-
-  grpc::experimental::Interceptor* CreateServerInterceptor(
-      grpc::experimental::ServerRpcInfo* info) override {
-    if (info->method() == nullptr || !absl::StartsWith(info->method(), "/grpc.reflection.")) {
-      return nullptr;
-    }
-    return new Gate(guard_, method_, *info->server_context());
-  }
-
- private:
-  class Gate final : public grpc::experimental::Interceptor, Call {
-   public:
-    using Call::Call;
-
-    void Intercept(grpc::experimental::InterceptorBatchMethods* batch) override {
-      if (batch->QueryInterceptionHookPoint(
-              grpc::experimental::InterceptionHookPoints::POST_RECV_INITIAL_METADATA)) {
-        if (const grpc::Status status = AdmitStream(); !status.ok()) Abort(status);
-        MarkIdle();
-      }
-      if (batch->QueryInterceptionHookPoint(
-              grpc::experimental::InterceptionHookPoints::PRE_SEND_STATUS)) {
-        Leave();
-      }
-      batch->Proceed();
-    }
-  };
-
-  Guard& guard_;
-  const Method method_;
-};
 
 std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<Access::Tls>& tls) {
   if (!tls) return grpc::InsecureServerCredentials();
@@ -82,15 +42,13 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
   // background poller, which is as long as Docker waits before it kills.
   grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
-  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   std::unique_ptr<Server> server(
       new Server(catalog, std::make_unique<Guard>(options.access, options.limits, metrics)));
   server->service_ = MakeService(catalog, *server->guard_);
+  server->reflection_ = MakeReflection(*server->guard_);
   grpc::ServerBuilder builder;
   builder.RegisterService(server->service_.get());
-  std::vector<std::unique_ptr<grpc::experimental::ServerInterceptorFactoryInterface>> interceptors;
-  interceptors.push_back(std::make_unique<GuardedReflection>(*server->guard_));
-  builder.experimental().SetInterceptorCreators(std::move(interceptors));
+  for (const auto& version : server->reflection_) builder.RegisterService(version.get());
   int port = 0;
   builder.AddListeningPort(options.listen.ToString(), Credentials(options.access.tls()), &port);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(

@@ -16,7 +16,7 @@ def load_protos():
         subprocess.run(
             ["protoc", f"-I{ROOT / 'proto'}", "-I/usr/share/grpc-proto", "--include_imports"]
             + [f"-o{descriptors}", "engram/v1/engram.proto", "grpc/health/v1/health.proto"]
-            + ["grpc/reflection/v1alpha/reflection.proto"],
+            + [f"grpc/reflection/{version}/reflection.proto" for version in ("v1", "v1alpha")],
             check=True,
         )
         for file in descriptor_pb2.FileDescriptorSet.FromString(descriptors.read_bytes()).file:

@@ -15,8 +15,8 @@ BEYOND = "::ffff:127.0.0.1"
 TOKEN = "write-0123456789abcdef"
 READ_TOKEN = "read-0123456789abcdef"
 SERVICE = POOL.FindServiceByName("engram.v1.EngramService")
-REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
-PATHS = [f"/{SERVICE.full_name}/{method.name}" for method in SERVICE.methods] + [REFLECTION]
+PATHS = [f"/{SERVICE.full_name}/{method.name}" for method in SERVICE.methods]
+PATHS += [f"/grpc.reflection.{v}.ServerReflection/ServerReflectionInfo" for v in ("v1", "v1alpha")]
 WRITES = {"CreateMemory", "DropMemory", "Store", "StreamStore", "DeleteItems"}
 
 

@@ -1,0 +1,19 @@
+#ifndef ENGRAM_SERVER_RPC_REFLECTION_H_
+#define ENGRAM_SERVER_RPC_REFLECTION_H_
+
+#include <grpcpp/impl/service_type.h>
+
+#include <memory>
+#include <vector>
+
+#include "rpc/guard.h"
+
+namespace engram::rpc {
+
+// The reflection services v1 and v1alpha, behind the guard. gRPC 1.51's own serves only v1alpha,
+// and cannot describe the health service that it lists.
+std::vector<std::unique_ptr<grpc::Service>> MakeReflection(Guard& guard);
+
+}  // namespace engram::rpc
+
+#endif  // ENGRAM_SERVER_RPC_REFLECTION_H_
