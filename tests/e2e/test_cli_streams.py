@@ -8,6 +8,7 @@ import random
 import re
 import signal
 import subprocess
+import sys
 import threading
 import time
 
@@ -114,6 +115,13 @@ def test_an_interrupt_while_waiting_says_what_was_stored(server, how):
         store.send_signal(how)
         assert said_stored(store.stderr.read()) == stored(server) == 3
     assert store.returncode == -how
+
+
+def test_the_tests_can_interrupt_when_they_run_as_a_background_job():
+    test = f"{__file__}::{test_an_interrupt_while_waiting_says_what_was_stored.__name__}"
+    job = ["sh", "-c", '"$@" & wait $!', "sh", sys.executable, "-m", "pytest", test]
+    done = subprocess.run([*job, "-p", "no:cacheprovider"], capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stdout
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGPIPE])
