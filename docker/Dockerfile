@@ -15,7 +15,7 @@ FROM ${BASE}
 COPY --from=build /packages /tmp/packages
 RUN apt-get update -qq \
  && DEBIAN_FRONTEND=noninteractive xargs -a /tmp/packages \
-    apt-get install -y -qq --no-install-recommends \
+    apt-get install -y -qq --no-install-recommends ca-certificates \
  && apt-get clean && rm -r /var/lib/apt/lists/* /tmp/packages \
  && groupadd --gid 7411 engram \
  && useradd --uid 7411 --gid engram --home-dir /var/lib/engram --shell /usr/sbin/nologin engram \

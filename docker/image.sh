@@ -103,6 +103,7 @@ export BUILDAH_ISOLATION=chroot STORAGE_DRIVER=vfs
 start
 token=$(inside cat $home/token)
 [[ $(inside id -u) != 0 ]] || fail "it runs as root"
+inside test -s /etc/ssl/certs/ca-certificates.crt || fail "it has no certificate authorities"
 inside engram health
 [[ $(inside env -u ENGRAM_TOKEN_FILE engram list 2>&1) == *"needs a token"* ]] ||
   fail "it serves a caller who has no token"

@@ -46,7 +46,7 @@ class Postgres {
   // It must not use this connection. Its error ends the query.
   using Visit = absl::FunctionRef<absl::Status(Row)>;
 
-  // InvalidArgument if the URL is malformed. Tries each of its hosts in turn.
+  // InvalidArgument if CheckPostgresUrl refuses. Tries each of its hosts in turn.
   static absl::StatusOr<std::unique_ptr<Postgres>> Connect(const std::string& url);
   Postgres(const Postgres&) = delete;
   Postgres& operator=(const Postgres&) = delete;

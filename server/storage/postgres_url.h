@@ -8,7 +8,9 @@
 namespace engram::storage {
 
 // Refuses a malformed URL without quoting it. That includes one in which libpq would take part of a
-// password for a host, a port or a database, and so quote it in an error.
+// password for a host, a port or a database, and so quote it in an error. Also refuses a protection
+// that this version of libpq would silently do without, whether the URL, a PG variable or a service
+// file asks for it. It connects to nothing.
 absl::Status CheckPostgresUrl(const std::string& url);
 
 }  // namespace engram::storage
