@@ -1,13 +1,20 @@
 """The command line, and so the C++ library, and the Python client with several servers."""
 
+import json
+import os
 import signal
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
+import pytest
 from cluster import Proxy, serving
 from harness import BIN, ENV, Server
+from packaged import WHEEL
 from packaged import engram as library
-from postgres import Postgres, Replica, url, wait_until
+from postgres import Postgres, Replica, free_port, url, wait_until
+from test_metrics import with_listen
 
 
 def engram(servers, *arguments, status=0):
@@ -80,6 +87,60 @@ def test_both_clients_give_up_on_a_server_that_falls_silent(tmp_path):
             for _ in range(4):
                 assert client.memory("m").spec.name == "m"
         assert "is unavailable" in write.result()
+
+
+def test_newer_versions_of_grpc_are_told_how_long_to_wait_for_a_ping(monkeypatch):
+    """Debian's ignores the option. With a newer one, the test above fails without it."""
+    given = {}
+    monkeypatch.setattr(grpc, "insecure_channel", lambda _, options: given.update(options))
+    library.Client("127.0.0.1:1")
+    assert given["grpc.http2.ping_timeout_ms"] == given["grpc.keepalive_timeout_ms"] == 10_000
+
+
+PYTHON_RECALL = """
+import engram, json, sys
+memory = engram.Client(sys.argv[1], timeout=20, connect_timeout=20).memory("m")
+for cue in sys.stdin:
+    print(json.dumps({"matches": [{"id": memory.recall(cue.strip()).matches[0].item.id}]}))
+"""
+
+
+@pytest.mark.parametrize("client", ["c++", "python"])
+def test_a_name_that_moves_is_followed_within_the_timeout(tmp_path, monkeypatch, client):
+    """gRPC alone would wait 30 s. nss_wrapper gives the client a hosts file of the test's own."""
+    hosts, port = tmp_path / "hosts", free_port()
+
+    def start(host):
+        with monkeypatch.context() as patch:
+            patch.setattr(subprocess, "Popen", with_listen(f"{host}:{port}"))
+            server = Server(tmp_path / host)
+        server.run("create", "m", "--key-bits", 4)
+        server.run("store", "m", "1010", "--id", host)
+        return server
+
+    def answerer():
+        print("1010", file=asker.stdin, flush=True)
+        return json.loads(asker.stdout.readline())["matches"][0]["id"]
+
+    name = f"localhost:{port}"
+    command = [sys.executable, "-uc", PYTHON_RECALL, name]
+    if client == "c++":
+        command = [BIN / "engram", "--server", name, *["recall", "m", "--file", "-", "--json"]]
+    env = ENV | {"LD_PRELOAD": "libnss_wrapper.so", "NSS_WRAPPER_HOSTS": str(hosts)}
+    env |= {"NSS_WRAPPER_DISABLE_DEEPBIND": "1"}  # which the sanitizers cannot run with
+    env |= {"GRPC_DNS_RESOLVER": "native", "PYTHONPATH": str(WHEEL)}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    hosts.write_text("127.0.0.2 localhost\n")
+    with (
+        start("127.0.0.2") as old,
+        start("127.0.0.3"),
+        subprocess.Popen(command, env=env, **pipes) as asker,
+    ):
+        assert answerer() == "127.0.0.2"
+        hosts.write_text("127.0.0.3 localhost\n")
+        os.utime(hosts, (0, 0))  # nss_wrapper notices a change by the second of its time
+        old.stop()
+        assert answerer() == "127.0.0.3"
 
 
 def test_a_list_takes_tls_and_a_token_in_clear_only_on_loopback(tmp_path):

@@ -81,10 +81,13 @@ def open_channels(servers: list[Address], credentials: Any) -> tuple[Any, Any]:
         "grpc.use_local_subchannel_pool": 1,
         "grpc.initial_reconnect_backoff_ms": 100,
         "grpc.max_reconnect_backoff_ms": 1000,
+        # By default a name is resolved at most every 30 s, which outlasts a call's timeout.
+        "grpc.dns_min_time_between_resolutions_ms": 1000,
         # A server that is frozen or cut off closes no connection, so only a ping finds it out. The
         # server allows one every 5 s, and an idle client reads its sockets only that often.
         "grpc.keepalive_time_ms": 10_000,
         "grpc.keepalive_timeout_ms": 10_000,
+        "grpc.http2.ping_timeout_ms": 10_000,  # what newer versions of gRPC wait by
         "grpc.keepalive_permit_without_calls": 1,
         "grpc.http2.max_pings_without_data": 0,  # no limit
     }
