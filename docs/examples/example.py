@@ -14,7 +14,8 @@ with engram.Client(sys.argv[1] if len(sys.argv) > 1 else "127.0.0.1:7411") as cl
     memory.store_many(keys, ids=[f"image{i}" for i in range(len(keys))])
 
     results = memory.recall_many(cues)
+    print(results.found)  # [ True  True  True]
     print(results.best_ids, results.best_distances)  # ['image0' 'image1' 'image2'] [20 20 20]
-    print(memory.recall("0xdecaf").verdict)  # no_match
+    print(memory.recall("0xdecaf").found)  # False
 
     client.drop_memory("python-example")

@@ -69,9 +69,50 @@ def test_pip_installs_the_client_in_a_new_environment(server, tmp_path, git_url,
     what = WHEEL if source == "wheel" else f"git+{git_url}#subdirectory=client/python"
     run(python, "-m", "pip", "install", *OFFLINE, what)
     assert run(python, EXAMPLES / "example.py", server.address, cwd=tmp_path).splitlines() == [
+        "[ True  True  True]",
         "['image0' 'image1' 'image2'] [20 20 20]",
-        "no_match",
+        "False",
     ]
+
+
+def test_the_pages_steps_for_debians_packages_work_with_another_python_first_on_the_path(tmp_path):
+    page = (ROOT / "docs" / "install.md").read_text()
+    steps = page.partition("sudo apt install python3-")[2].partition("\n")[2].partition("```")[0]
+    (tmp_path / "python3").symlink_to("/bin/false")
+    env = ENV | {"PATH": f"{tmp_path}:{ENV['PATH']}"}
+    folder = copy_client(tmp_path / "checkout")
+    run("sh", "-ec", steps, cwd=folder, env=env)
+    version = run(folder / "venv/bin/python", "-c", "import engram; print(engram.__version__)")
+    assert version.strip() == engram.__version__
+
+
+@pytest.mark.parametrize("user", ["", "engram:x:900:100::/:/bin/false\n"])
+@pytest.mark.parametrize("group", ["", "engram:x:901:\n"])
+def test_postinst_makes_whichever_of_the_user_and_the_group_is_missing(tmp_path, user, group):
+    """The real tools work on account files of the test's own, and the machine is left alone."""
+    etc = tmp_path / "etc"
+    etc.mkdir()
+    (etc / "passwd").write_text(user)
+    (etc / "group").write_text("users:x:100:\n" + group)
+    script = f"""
+        getent() {{ grep "^$2:" "{etc}/$1"; }}
+        useradd() {{ /usr/sbin/useradd --prefix "{tmp_path}" "$@"; }}
+        groupadd() {{ /usr/sbin/groupadd --prefix "{tmp_path}" "$@"; }}
+        install() {{ :; }}
+        systemctl() {{ :; }}
+        . "{ROOT}/server/debian/postinst"
+    """
+    for _ in ("install", "upgrade"):
+        run("sh", "-c", script, "postinst", "configure")
+    (account,) = (etc / "passwd").read_text().splitlines()
+    _, made = (etc / "group").read_text().splitlines()
+    assert made.startswith(group.strip() or "engram:")
+    if user:
+        assert account == user.strip()
+        # A token is readable by that group, which is not this user's own.
+        assert "\nGroup=engram\n" in (ROOT / "server/debian/engram.service").read_text()
+    else:
+        assert account.startswith("engram:") and account.split(":")[3] == made.split(":")[2]
 
 
 def test_the_wheel_is_marked_as_typed():

@@ -82,7 +82,8 @@ def test_bad_input_is_refused_and_nothing_is_stored(client):
     two = [1, 2]
     for keys, fields, position, reason in [
         (np.zeros((2, 13), bool), {}, None, r"shape \(2, 13\)"),
-        (np.zeros(12, np.uint8), {}, None, r"shape \(12,\)"),
+        (np.zeros(11, np.uint8), {}, None, r"shape \(11,\)"),
+        (np.zeros(12, np.uint8), {}, None, "could be one pattern"),
         (np.array([[0] * 12, [2] * 12]), {}, 1, "neither 0 nor 1"),
         (np.array([[-1] * 12, [0] * 12]), {}, 1, "neither -1 nor 1"),
         (np.array([[0, 0], [0, 1]], np.uint8), {}, 1, "padding"),
@@ -137,6 +138,32 @@ def test_a_batch_agrees_with_brute_force(client):
         if not near:
             assert result.output is None and outputs[cue].mask.all()
     assert len(memory.recall_many([])) == len(memory.store_many(np.empty((0, 20)), [])) == 0
+
+
+@pytest.mark.parametrize(("of_memory", "of_call"), [(None, None), (1, None), (None, 1), (3, 0)])
+def test_found_is_whether_an_item_is_near_enough_however_many_tie(client, of_memory, of_call):
+    memory = client.create_memory("m", key_bits=8, radius=of_memory)
+    assert not memory.recall(0)
+    keys = [0b00000000, 0b00000000, 0b11110000, 0b11110011]
+    memory.store_many(keys, ids=["banned", "banned again", "a", "b"])
+    radius = (of_memory or 0) if of_call is None else of_call
+    expected = [min((cue ^ key).bit_count() for key in keys) <= radius for cue in range(256)]
+    for ask in memory.recall_many, memory.complete_many:
+        results = ask(range(256), radius=of_call)
+        assert results.found.tolist() == [r.found for r in results] == expected
+        assert list(map(bool, results)) == expected
+        with pytest.raises(TypeError, match=r"found.any\(\)"):
+            bool(results)
+    twice = memory.recall(0, radius=of_call)
+    assert twice.verdict == "ambiguous" and twice.found is True
+
+
+def test_a_spurious_output_is_not_found(client):
+    memory = client.create_memory("m", key_bits=8, model="hebb", radius=8)
+    memory.store("11110000")
+    results = memory.recall_many(["11110001", "00001111"])
+    assert results.verdicts.tolist() == ["match", "spurious"]
+    assert results.found.tolist() == [True, False]
 
 
 def test_complete_and_the_view_inside_a_network(client):

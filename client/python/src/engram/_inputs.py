@@ -1,12 +1,14 @@
 """Turns what users pass into columns, and columns into the fields of requests."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engram import _wire
+from engram._containers import Entries, as_array, cells, entries_of
 from engram._errors import InvalidArgumentError, invalid_entry
 from engram._patterns import (
     Pattern,
@@ -17,19 +19,70 @@ from engram._patterns import (
     join,
     read_patterns,
 )
+from engram._types import MemorySpec
 
 # Text goes to the server as it is.
 Column: TypeAlias = Patterns | list[str]
 
+_FORMS = "text, bytes, an integer or bits"
 
-def column(patterns: PatternsLike, width: int, field: str) -> Column:
-    if width == 0:
-        raise InvalidArgumentError(f"{field}: the memory is auto-associative, so it has no values")
+
+def columns(
+    given: Mapping[str, PatternsLike], spec: MemorySpec, counted: bool = False
+) -> dict[str, Column]:
+    """Reads "values", and keys under any other name.
+
+    `counted` means that something else, such as a list of ids, shows how many patterns there are.
+    """
+    sides = []
+    for field, patterns in given.items():
+        width = spec.value_bits if field == "values" else spec.key_bits
+        if width == 0:
+            raise InvalidArgumentError("values: the memory is auto-associative, so it has none")
+        sides.append((field, _entries(patterns, width, field), width))
+    if not counted and all(_could_be_one(entries, width) for _, entries, width in sides):
+        field, entries, width = sides[0]
+        raise InvalidArgumentError(
+            f"{field}: this could be one pattern of {width} bits, or {len(entries)} patterns; for "
+            "one, put it in a list; for many, give them as text, bytes or a Patterns"
+        )
+    return {field: _column(entries, width, field) for field, entries, width in sides}
+
+
+def _entries(patterns: PatternsLike, width: int, field: str) -> Patterns | Entries:
+    """An array that this returns is one of numbers, to be read without a loop."""
     if isinstance(patterns, Patterns):
-        return _checked(patterns, width, field)
-    if isinstance(patterns, np.ndarray) and patterns.dtype.kind not in "OU":
-        return _from_array(patterns, width, field)
-    entries = listed(patterns, field)
+        return patterns
+    entries = entries_of(patterns, field)
+    if isinstance(entries, list):
+        return entries
+    if entries.dtype.kind in "OU":
+        return cells(entries, field)
+    if isinstance(patterns, np.ndarray) or entries.dtype.kind not in "iu":
+        return entries
+    # A column of integers holds a number for each pattern, unless they are bits or packed bytes.
+    if entries.shape[1:] == (1,) and width > (8 if entries.dtype == np.uint8 else 1):
+        entries = entries[:, 0]
+    # pandas chooses the size of its integers, so unlike an array's it need not be the width.
+    return list(entries) if entries.ndim == 1 and 8 * entries.itemsize != width else entries
+
+
+def _could_be_one(entries: Patterns | Entries, width: int) -> bool:
+    """Whether a batch of several patterns would also do as a single one."""
+    if isinstance(entries, Patterns) or not 1 < len(entries) <= width:
+        return False
+    try:
+        fits = len(entries) * np.size(entries[0]) in (width, bytes_for(width))
+        return fits and bool(_from_one(entries, width))
+    except (TypeError, ValueError):
+        return False
+
+
+def _column(entries: Patterns | Entries, width: int, field: str) -> Column:
+    if isinstance(entries, Patterns):
+        return _checked(entries, width, field)
+    if isinstance(entries, np.ndarray):
+        return _from_array(entries, width, field)
     kinds = set(map(type, entries))
     if kinds == {str}:
         return entries
@@ -41,19 +94,11 @@ def column(patterns: PatternsLike, width: int, field: str) -> Column:
             rows.append(entry if isinstance(entry, str) else _from_one(entry, width))
         except InvalidArgumentError as error:
             raise invalid_entry(field, position, str(error).partition(": ")[2]) from None
+        except TypeError as error:
+            raise TypeError(f"{field}[{position}]: {str(error).partition(': ')[2]}") from None
     if any(isinstance(row, str) for row in rows):
         return [row if isinstance(row, str) else str(row[0]) for row in rows]
     return join(rows, width)
-
-
-def listed(entries: Iterable[Any], field: str) -> list[Any]:
-    if isinstance(entries, str | bytes | bytearray):
-        raise TypeError(f"{field}: expected a list, not one {type(entries).__name__}")
-    if isinstance(entries, np.ndarray):
-        if entries.dtype.kind == "S":
-            raise TypeError(f"{field}: NumPy's byte strings lose trailing zeros; give a list")
-        entries = entries.tolist()
-    return list(entries)
 
 
 def text_sizes(texts: list[str], most: int, field: str) -> NDArray[np.int64]:
@@ -118,7 +163,7 @@ def _checked(patterns: Patterns, width: int, field: str) -> Patterns:
 
 def _from_one(pattern: PatternLike, width: int) -> Patterns:
     size = bytes_for(width)
-    if isinstance(pattern, int | np.integer):
+    if isinstance(pattern, int | np.integer) and not isinstance(pattern, bool):
         number = int(pattern)
         if not -(1 << width - 1) <= number < 1 << width:
             raise InvalidArgumentError(f"pattern: the number does not fit in {width} bits")
@@ -126,7 +171,14 @@ def _from_one(pattern: PatternLike, width: int) -> Patterns:
     if isinstance(pattern, bytes | bytearray):
         pattern = Pattern(width, bytes(pattern))
     if not isinstance(pattern, Pattern):
-        return _from_array(np.asanyarray(pattern).reshape(1, -1), width, "pattern")
+        array = as_array(pattern)
+        if array.dtype == object:
+            if not array.ndim:
+                raise TypeError(f"pattern: expected {_FORMS}, not {type(pattern).__name__}")
+            # Such is a row of mixed types, or one with None for its unknown bits.
+            with suppress(TypeError, ValueError, OverflowError):
+                array = array.astype(float)
+        return _from_array(array.reshape(1, -1), width, "pattern")
     if pattern.width == width and (
         len(pattern.bits) != size or len(pattern.known) not in (0, size)
     ):
@@ -138,7 +190,7 @@ def _from_one(pattern: PatternLike, width: int) -> Patterns:
 
 def _from_array(array: NDArray[Any], width: int, field: str) -> Patterns:
     if array.dtype.kind not in "biuf":
-        raise TypeError(f"{field}: expected text, bytes, an integer or bits, not {array.dtype}")
+        raise TypeError(f"{field}: expected {_FORMS}, not {array.dtype}")
     if array.ndim and not len(array):
         return join([], width)
     hidden = getattr(array, "mask", np.False_)

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from engram import _inputs, _query, _store, _wire
+from engram import _containers, _inputs, _query, _store, _wire
 from engram._connection import Connection
 from engram._errors import EngramError, InternalError, InvalidArgumentError, place_in_batch
 from engram._items import Item, ItemReader, Items, Receipt, Receipts
@@ -25,7 +25,7 @@ def _one(entry: Any) -> list[Any] | None:
 
 
 def _ids(ids: Iterable[str]) -> list[str]:
-    entries = _inputs.listed(ids, "ids")
+    entries = _containers.cells(ids, "ids")
     _inputs.text_sizes(entries, _wire.MAX_ID_BYTES, "ids")
     return entries
 
@@ -70,11 +70,14 @@ class Memory:
         values: PatternsLike | None = None,
         *,
         ids: Iterable[str] | None = None,
-        payloads: Iterable[bytes] | None = None,
-        tags: Iterable[Iterable[str]] | None = None,
+        payloads: _store.Payloads | None = None,
+        tags: _store.TagSets | None = None,
         unless_within: int | None = None,
     ) -> Receipts:
-        """Up to 4,096 items and 4 MiB are atomic. An error says how far a larger batch got."""
+        """Up to 4,096 items and 4 MiB are atomic. An error says how far a larger batch got.
+
+        A mapping of keys gives the ids too. Any other mapping is read by id.
+        """
         batch = _store.Batch(self.spec, keys, values, ids, payloads, tags)
         return _store.store(self._connection, batch, unless_within)
 
@@ -83,8 +86,7 @@ class Memory:
         return self.recall_many([cue], **options)[0]
 
     def recall_many(self, cues: PatternsLike, **options: Unpack[RecallOptions]) -> Results:
-        sides = {"cues": _inputs.column(cues, self.spec.key_bits, "cues")}
-        return _query.ask(self._connection, self.spec, "Recall", sides, options)
+        return _query.ask(self._connection, self.spec, "Recall", {"cues": cues}, options)
 
     def complete(
         self,
@@ -101,11 +103,8 @@ class Memory:
         values: PatternsLike | None = None,
         **options: Unpack[CompleteOptions],
     ) -> Results:
-        sides = {}
-        if keys is not None:
-            sides["cues"] = _inputs.column(keys, self.spec.key_bits, "keys")
-        if values is not None:
-            sides["value_cues"] = _inputs.column(values, self.spec.value_bits, "values")
+        given = {"keys": keys, "values": values}
+        sides = {name: side for name, side in given.items() if side is not None}
         if not sides:
             raise InvalidArgumentError("give a key, a value, or both")
         return _query.ask(self._connection, self.spec, "Complete", sides, options)

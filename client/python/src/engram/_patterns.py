@@ -1,8 +1,8 @@
 """One pattern, and many of one width."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,10 +95,16 @@ class Patterns:
         return map(self.__getitem__, range(len(self)))
 
 
+class ArrayLike(Protocol):
+    """A NumPy array, or what converts to one, such as pandas' DataFrame and Series."""
+
+    def __array__(self) -> NDArray[Any]: ...
+
+
 PatternLike: TypeAlias = (
-    str | bytes | bytearray | int | np.integer[Any] | Pattern | NDArray[Any] | Sequence[float]
+    str | bytes | bytearray | int | np.integer[Any] | Pattern | ArrayLike | Sequence[float | None]
 )
-PatternsLike: TypeAlias = Patterns | NDArray[Any] | Iterable[PatternLike]
+PatternsLike: TypeAlias = Patterns | ArrayLike | Iterable[PatternLike] | Mapping[str, PatternLike]
 
 
 def read_patterns(message: Message, width: int) -> Patterns:

@@ -5,10 +5,10 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
-from engram import _inputs, _wire
+from engram import _containers, _inputs, _wire
 from engram._connection import Connection, Pace
 from engram._errors import EngramError, InvalidArgumentError, place_in_batch
-from engram._inputs import Column
+from engram._patterns import PatternsLike
 from engram._results import ResultReader, Results
 from engram._types import CompleteOptions, MemorySpec
 from engram._wire import Message
@@ -23,31 +23,34 @@ _DEPTH = 3
 def _options(given: Mapping[str, Any]) -> Message:
     for name in given.keys() - CompleteOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {name!r}")
-    return _wire.make(
-        "QueryOptions",
-        **{
-            **given,
-            "tags": _inputs.listed(given.get("tags", ()), "tags"),
-            "tie": _wire.number("Tie", given.get("tie")),
-            "update": _wire.number("Update", given.get("update")),
-        },
-    )
+    fields = dict(given)
+    if "tags" in given:
+        fields["tags"] = _containers.tags_of(given["tags"], "tags")
+    for name in given.keys() & {"tie", "update"}:
+        fields[name] = _wire.number(name.title(), given[name])
+    return _wire.make("QueryOptions", **fields)
 
 
 def ask(
     connection: Connection,
     spec: MemorySpec,
     method: str,
-    sides: Mapping[str, Column],
+    given: Mapping[str, PatternsLike],
     given_options: Mapping[str, Any],
 ) -> Results:
-    """`sides` holds the request's `cues`, its `value_cues`, or both."""
+    """`given` holds the caller's "cues", or its "keys", its "values" or both."""
+    lined_up, ids = _containers.line_up(given)
+    sides = {
+        "value_cues" if field == "values" else "cues": column
+        for field, column in _inputs.columns(lined_up, spec, counted=ids is not None).items()
+    }
     widths = {"cues": spec.key_bits, "value_cues": spec.value_bits}
     total, *others = {len(side) for side in sides.values()}
     if others:
         raise InvalidArgumentError("values: needs as many entries as there are keys")
     options = _options(given_options)
-    reader = ResultReader(spec, total, complete=method == "Complete")
+    has_radius = options.HasField("radius") or spec.radius is not None
+    reader = ResultReader(spec, total, complete=method == "Complete", has_radius=has_radius)
 
     def request_for(rows: slice) -> Message:
         fields: dict[str, object] = {"memory": spec.name, "options": options, "form": _wire.PACKED}

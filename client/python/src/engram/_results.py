@@ -13,6 +13,8 @@ from engram._patterns import Pattern, Patterns, bytes_for, mask_of, read_pattern
 from engram._types import MemorySpec, Stop, Verdict
 from engram._wire import Message, numbers, word, words
 
+_MAY_BE_FOUND = np.isin(words("Verdict"), ["match", "ambiguous"])
+
 
 @dataclass(frozen=True)
 class Match:
@@ -32,7 +34,10 @@ class Step:
 
 @dataclass(frozen=True)
 class Result:
-    """The answer to one cue. Recall fills `output`; Complete `key`, `value`, `steps` and `stop`."""
+    """The answer to one cue. Recall fills `output`; Complete `key`, `value`, `steps` and `stop`.
+
+    As a condition it is `found`.
+    """
 
     verdict: Verdict
     output: Pattern | None
@@ -43,6 +48,11 @@ class Result:
     stop: Stop | None
     trace: list[Step]
     revision: int
+    found: bool
+    """Whether the verdict is "match", or would be if no other item tied with the best."""
+
+    def __bool__(self) -> bool:
+        return self.found
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +75,7 @@ class Results:
     stops: NDArray[np.str_]
     traces: dict[int, list[Step]]
     revisions: NDArray[np.int64]
+    found: NDArray[np.bool_]
 
     @property
     def best_ids(self) -> NDArray[np.object_]:
@@ -78,9 +89,12 @@ class Results:
 
     def _firsts(self, column: NDArray[Any], absent: object) -> NDArray[Any]:
         firsts = np.full(len(self), absent, column.dtype)
-        found = np.diff(self.offsets) > 0
-        firsts[found] = column[self.offsets[:-1][found]]
+        filled = np.diff(self.offsets) > 0
+        firsts[filled] = column[self.offsets[:-1][filled]]
         return firsts
+
+    def __bool__(self) -> bool:
+        raise TypeError("a batch is neither true nor false; use found.any(), found.all() or len()")
 
     def __len__(self) -> int:
         return len(self.verdicts)
@@ -102,6 +116,7 @@ class Results:
             self.stops[cue].item() or None,
             self.traces.get(cue, []),
             int(self.revisions[cue]),
+            bool(self.found[cue]),
         )
 
     def __iter__(self) -> Iterator[Result]:
@@ -135,7 +150,8 @@ class _PatternColumn:
 class ResultReader:
     """Gathers the packed responses to a batch, in order."""
 
-    def __init__(self, spec: MemorySpec, cues: int, complete: bool) -> None:
+    def __init__(self, spec: MemorySpec, cues: int, complete: bool, has_radius: bool) -> None:
+        self._has_radius = has_radius
         widths = {"outputs": spec.value_bits or spec.key_bits}
         if complete:
             widths = {"keys": spec.key_bits, "values": spec.value_bits}
@@ -163,8 +179,8 @@ class ResultReader:
 
         has_output = numbers(packed.has_output, bool)
         self._has_output[cues] |= has_output
-        if has_output.any():
-            rows = cues if has_output.all() else start + np.flatnonzero(has_output)
+        if outputs := np.count_nonzero(has_output):
+            rows = cues if outputs == len(has_output) else start + np.flatnonzero(has_output)
             for name, column in self._patterns.items():
                 column.put(rows, getattr(packed, name))
 
@@ -174,10 +190,11 @@ class ResultReader:
 
     def finish(self) -> Results:
         items, distances = self._items.finish(), np.concatenate(self._distances)
-        offsets = np.concatenate(([0], self._counts.cumsum()))
+        offsets = np.zeros(len(self._counts) + 1, np.int64)
+        self._counts.cumsum(out=offsets[1:])
         if not (self._verdicts.all() and offsets[-1] == len(items) == len(distances)):
             raise InternalError("the server's reply is malformed")
-        whole = bool(self._has_output.all())
+        whole = np.count_nonzero(self._has_output) == len(self._has_output)
         patterns = {name: column.finish(whole) for name, column in self._patterns.items()}
         return Results(
             words("Verdict").take(self._verdicts),
@@ -192,7 +209,14 @@ class ResultReader:
             words("Stop").take(self._stops),
             self._traces,
             self._revisions,
+            self._found(offsets, distances),
         )
+
+    def _found(self, offsets: NDArray[np.int64], distances: NDArray[np.int64]) -> NDArray[np.bool_]:
+        found: NDArray[np.bool_] = _MAY_BE_FOUND.take(self._verdicts)
+        if not self._has_radius:  # then items tie however far away they are
+            found[found] = distances[offsets[:-1][found]] == 0
+        return found
 
 
 def _read_step(step: Message) -> Step:

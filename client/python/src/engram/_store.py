@@ -1,18 +1,21 @@
 """Store, for a batch of any size."""
 
 import time
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from engram import _inputs, _wire
+from engram import _containers, _inputs, _wire
 from engram._connection import Connection, Pace
 from engram._errors import EngramError, InvalidArgumentError, invalid_entry, place_in_batch
 from engram._items import Receipts, objects
 from engram._patterns import Patterns, PatternsLike
 from engram._types import MemorySpec, read_load
 from engram._wire import Message
+
+Payloads: TypeAlias = Iterable[bytes] | Mapping[str, bytes]
+TagSets: TypeAlias = Iterable[Iterable[str]] | Mapping[str, Iterable[str]]
 
 _MOST_ITEMS = 32768
 # With `unless_within` each item costs a search, which may be slow.
@@ -21,9 +24,9 @@ _REQUEST_BYTES = 16 << 20
 
 
 def _tag_set(tags: Iterable[str], position: int) -> list[str]:
-    labels = _inputs.listed(tags, f"tags[{position}]")
+    labels = _containers.tags_of(tags, f"tags[{position}]")
     try:
-        sizes = [len(str.encode(label)) for label in labels]
+        sizes = [len(label.encode()) for label in labels]
     except UnicodeEncodeError:
         raise invalid_entry("tags", position, "a tag is not UTF-8") from None
     if len(labels) > _wire.MAX_TAGS or not all(0 < size <= _wire.MAX_TAG_BYTES for size in sizes):
@@ -41,19 +44,21 @@ class Batch:
         keys: PatternsLike,
         values: PatternsLike | None,
         ids: Iterable[str] | None,
-        payloads: Iterable[bytes] | None,
-        tags: Iterable[Iterable[str]] | None,
+        payloads: Payloads | None,
+        tags: TagSets | None,
     ) -> None:
         self.spec = spec
         self._widths = {"keys": spec.key_bits, "values": spec.value_bits}
-        self._patterns = {"keys": _inputs.column(keys, spec.key_bits, "keys")}
-        if values is not None:
-            self._patterns["values"] = _inputs.column(values, spec.value_bits, "values")
-        self._details = {
-            name: _inputs.listed(entries, name)
-            for name, entries in (("ids", ids), ("payloads", payloads), ("tags", tags))
-            if entries is not None
-        }
+        optional = {"values": values, "ids": ids, "payloads": payloads, "tags": tags}
+        given, ids = _containers.line_up(
+            {"keys": keys} | {name: c for name, c in optional.items() if c is not None}
+        )
+        self._details: dict[str, list[Any]] = {} if ids is None else {"ids": ids}
+        if payloads is not None:
+            self._details["payloads"] = _containers.cells(given.pop("payloads"), "payloads")
+        if tags is not None:
+            self._details["tags"] = _containers.rows(given.pop("tags"), "tags")
+        self._patterns = _inputs.columns(given, spec, counted=bool(self._details))
         self.count = len(self._patterns["keys"])
         for name, entries in (*self._patterns.items(), *self._details.items()):
             if (count := len(entries)) != self.count:

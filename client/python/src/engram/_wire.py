@@ -42,6 +42,7 @@ def make(kind: str, /, **fields: object) -> Message:
         raise InvalidArgumentError(f"{next(iter(fields))}: {error}") from None
 
 
+@cache
 def parser(method: str) -> Any:
     return _CLASSES[SERVICE.methods_by_name[method].output_type.full_name].FromString
 
