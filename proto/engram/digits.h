@@ -4,11 +4,14 @@
 #ifndef ENGRAM_DIGITS_H_
 #define ENGRAM_DIGITS_H_
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <span>
+#include <string>
 #include <string_view>
 
 namespace engram::digits {
@@ -17,6 +20,12 @@ namespace engram::digits {
 constexpr bool IsSeparator(char c) {
   return c == ' ' || c == ',' || c == ';' || c == '[' || c == ']' || c == '(' || c == ')' ||
          (c >= '\t' && c <= '\r');
+}
+
+// Whether the text is "0b" and binary digits. It may be hex too.
+constexpr bool IsPrefixedBits(std::string_view text) {
+  return text.size() > 2 && text.starts_with("0b") &&
+         text.find_first_not_of("01", 2) == std::string_view::npos;
 }
 
 constexpr uint64_t EachByte(uint8_t byte) { return byte * uint64_t{0x0101010101010101}; }
@@ -44,8 +53,13 @@ constexpr uint64_t ReverseBitsInNibbles(uint64_t x) {
   return ((x & EachByte(0xaa)) >> 1) | ((x & EachByte(0x55)) << 1);
 }
 
+constexpr uint64_t ReverseBitsInBytes(uint64_t x) {
+  x = ReverseBitsInNibbles(x);
+  return ((x & EachByte(0xf0)) >> 4) | ((x & EachByte(0x0f)) << 4);
+}
+
 // Fills WordsFor(text.size()) words with bit `place` of each character. Place 0 is set in '1' and
-// '?', and place 1 in '?' alone.
+// not in '0', and place 1 only in '?' and '*'.
 inline void ReadBits(std::string_view text, int place, uint64_t* words) {
   ForEachRun<64>(text, [&](const char* chars, size_t word) {
     uint64_t bits = 0;
@@ -97,6 +111,56 @@ inline void WriteHex(const uint64_t* words, size_t count, char* text) {
     const uint64_t letters = ((x + EachByte(6)) >> 4) & EachByte(1);
     x += EachByte('0') + letters * ('a' - '0' - 10);
     std::memcpy(text + i, &x, 8);
+  }
+}
+
+// The rest is about long numbers, which are held in 64-bit limbs with the lowest limb first.
+
+// Reads decimal digits into limbs that are 0. False if the number does not fit them.
+inline bool ReadDecimal(std::string_view text, std::span<uint64_t> limbs) {
+  constexpr size_t kDigitsInLimb = 19;
+  text.remove_prefix(std::min(text.find_first_not_of('0'), text.size()));
+  for (size_t at = 0; at < text.size(); at += kDigitsInLimb) {
+    uint64_t scale = 1;
+    uint64_t carry = 0;
+    for (const char digit : text.substr(at, kDigitsInLimb)) {
+      scale *= 10;
+      carry = carry * 10 + (digit - '0');
+    }
+    for (uint64_t& limb : limbs) {
+      const __uint128_t product = __uint128_t{limb} * scale + carry;
+      limb = product;
+      carry = product >> 64;
+    }
+    if (carry != 0) return false;
+  }
+  return true;
+}
+
+// Appends the number in decimal, and leaves its limbs 0.
+inline void WriteDecimal(std::span<uint64_t> limbs, std::string* out) {
+  constexpr uint64_t kScale = 10'000'000'000'000'000'000U;
+  const size_t start = out->size();
+  while (!limbs.empty()) {
+    uint64_t rest = 0;
+    for (size_t i = limbs.size(); i-- > 0;) {
+      const __uint128_t part = __uint128_t{rest} << 64 | limbs[i];
+      limbs[i] = part / kScale;
+      rest = part % kScale;
+    }
+    for (uint64_t unit = 1; unit < kScale; unit *= 10, rest /= 10) *out += "0123456789"[rest % 10];
+    if (limbs.back() == 0) limbs = limbs.first(limbs.size() - 1);
+  }
+  while (out->size() > start + 1 && out->back() == '0') out->pop_back();
+  std::reverse(out->begin() + start, out->end());
+}
+
+// Takes the two's complement.
+inline void Negate(std::span<uint64_t> limbs) {
+  bool carry = true;
+  for (uint64_t& limb : limbs) {
+    limb = ~limb + (carry ? 1 : 0);
+    carry = carry && limb == 0;
   }
 }
 

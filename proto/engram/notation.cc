@@ -1,12 +1,17 @@
 #include "engram/notation.h"
 
+#include <arpa/inet.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <optional>
+#include <vector>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "engram/digits.h"
@@ -27,22 +32,95 @@ constexpr size_t HexDigitsFor(uint32_t width) { return (size_t{width} + 3) / 4; 
 // Whether bare hex has as many digits as the packed bytes, whose padding is at the other end.
 constexpr bool NeedsPrefix(uint32_t width) { return width % 8 > 4; }
 
-bool HasPrefix(std::string_view text) { return text.starts_with("0x") || text.starts_with("0X"); }
+bool HasPrefix(std::string_view text) {
+  return text.size() >= 2 && (text[1] | ' ') == 'x' && text[0] == '0';
+}
 
 bool HasOnly(std::string_view text, std::string_view characters) {
   return !text.empty() && text.find_first_not_of(characters) == kNowhere;
 }
 
-std::string_view Trimmed(std::string_view text) {
+// PostgreSQL writes bytes after \x, and doubles the backslash in COPY's text format.
+bool IsBytea(std::string_view text) {
+  return text.size() > 2 && text[0] == '\\' && text[text[1] == '\\' ? 2 : 1] == 'x';
+}
+
+inline std::string_view Trimmed(std::string_view text) {
   while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
   while (!text.empty() && absl::ascii_isspace(text.back())) text.remove_suffix(1);
   return text;
 }
 
 // A pattern's first bit is the lowest of its word, and the highest of its number.
-uint64_t Reversed(uint64_t x) {
-  x = digits::ReverseBitsInNibbles(__builtin_bswap64(x));
-  return ((x & digits::EachByte(0xf0)) >> 4) | ((x & digits::EachByte(0x0f)) << 4);
+uint64_t Reversed(uint64_t x) { return digits::ReverseBitsInBytes(__builtin_bswap64(x)); }
+
+// Moves every bit `places` towards the first, or towards the last. `places` is under 64.
+void ShiftToFirst(std::span<uint64_t> words, uint32_t places) {
+  for (size_t i = 0; places != 0 && i < words.size(); ++i) {
+    words[i] = words[i] >> places | (i + 1 < words.size() ? words[i + 1] << (64 - places) : 0);
+  }
+}
+
+void ShiftToLast(std::span<uint64_t> words, uint32_t places) {
+  for (size_t i = words.size(); places != 0 && i-- > 0;) {
+    words[i] = words[i] << places | (i > 0 ? words[i - 1] >> (64 - places) : 0);
+  }
+}
+
+// Turns a pattern's words into the limbs of its number, or back.
+void Mirror(std::span<uint64_t> words) {
+  std::reverse(words.begin(), words.end());
+  for (uint64_t& word : words) word = Reversed(word);
+}
+
+// Takes the next token of a list such as "[1, -1, 1]" from `*text`. It is empty at the end.
+std::string_view TakeToken(std::string_view* text) {
+  const auto begin = std::find_if_not(text->begin(), text->end(), digits::IsSeparator);
+  const auto end = std::find_if(begin, text->end(), digits::IsSeparator);
+  *text = {end, text->end()};
+  return {begin, end};
+}
+
+// A small whole number, also as numerical programs print it: "+1", "-1.", "2.460e+02". One with a
+// leading 0 is not taken, since it is more likely hex.
+std::optional<int> WholeNumber(std::string_view token) {
+  if (token.size() > 1 && token[0] == '+' && absl::ascii_isdigit(token[1])) token.remove_prefix(1);
+  const char* const end = token.data() + token.size();
+  int whole = 0;
+  if (const auto [stop, error] = std::from_chars(token.data(), end, whole);
+      error == std::errc() && stop == end) {
+    return token.size() > 1 && token[0] == '0' ? std::nullopt : std::optional(whole);
+  }
+  double number = 0;
+  if (token.find('.') == kNowhere || !absl::SimpleAtod({token.data(), token.size()}, &number) ||
+      !(std::abs(number) < 1000) || number != std::trunc(number)) {
+    return std::nullopt;
+  }
+  return static_cast<int>(number);
+}
+
+// What is added to a number of a byte list to make its byte, and the least such number.
+int OffsetOf(Notation notation) { return notation == Notation::kInt8Offset ? 128 : 0; }
+int LeastOf(Notation notation) { return notation == Notation::kUint8 ? 0 : -128; }
+
+bool ReadByteList(std::string_view text, uint32_t width, Notation notation, std::string* bytes) {
+  bytes->clear();
+  for (std::string_view token; !(token = TakeToken(&text)).empty();) {
+    const std::optional<int> number = WholeNumber(token);
+    if (!number || *number < LeastOf(notation) || *number > LeastOf(notation) + 255) return false;
+    *bytes += static_cast<char>(*number + OffsetOf(notation));
+  }
+  return bytes->size() == BytesFor(width);
+}
+
+// The bytes of an IPv4 or IPv6 address, or none.
+std::string AddressBytes(std::string_view text) {
+  const bool v6 = text.find(':') != kNowhere;
+  std::string bytes(v6 ? 16 : 4, '\0');
+  const bool read =
+      text.find('\0') == kNowhere &&
+      inet_pton(v6 ? AF_INET6 : AF_INET, std::string(text).c_str(), bytes.data()) == 1;
+  return read ? bytes : "";
 }
 
 // Such as "1.23E+18" or "1,23E+18".
@@ -76,6 +154,14 @@ std::string Expected(uint32_t width, Notation notation) {
     case Notation::kInt:
     case Notation::kSignedInt:
       return absl::StrCat("a decimal integer of ", width, " bits");
+    case Notation::kIp:
+      return width == 32 ? "an IPv4 address or network, such as 192.0.2.0/24"
+                         : "an IP address or network, such as 2001:db8::/32";
+    case Notation::kUint8:
+    case Notation::kInt8:
+    case Notation::kInt8Offset:
+      return absl::StrCat(BytesFor(width), " numbers from ", LeastOf(notation), " to ",
+                          LeastOf(notation) + 255);
     case Notation::kBase64:
       break;
   }
@@ -90,10 +176,21 @@ std::string Diagnosis(std::string_view text, uint32_t width, Notation notation) 
            "(export it again with the column formatted as text)";
   }
   if (notation == Notation::kBase64) return "is not that many bytes of base64";
-  const bool decimal = notation == Notation::kInt || notation == Notation::kSignedInt;
-  const bool bits = HasOnly(text, "01?");
+  if (notation == Notation::kIp || IsByteList(notation)) return "is not that";
+  if (!AddressBytes(text.substr(0, text.find('/'))).empty()) {
+    return "looks like an IP address (use --notation ip, with keys of 32 or 128 bits)";
+  }
+  if (std::string bytes; width > 8 && ReadByteList(text, width, Notation::kUint8, &bytes)) {
+    return "looks like bytes (use --notation uint8)";
+  }
+  if (std::string bytes; width > 8 && ReadByteList(text, width, Notation::kInt8, &bytes)) {
+    return "looks like signed bytes (use --notation int8 if they are in two's complement, or "
+           "--notation int8-offset if 128 was taken from each, as in sentence-transformers)";
+  }
+  const bool decimal = IsDecimal(notation);
+  const bool bits = HasOnly(text, "01?*");
   const bool hex = HasOnly(text, kHexDigits);
-  if (!decimal && !bits && width <= 64 && text.size() <= 20 && IsInteger(text)) {
+  if (!decimal && !bits && text.size() <= std::max<size_t>(20, width / 3) && IsInteger(text)) {
     return absl::StrCat("has ", text.size(), " characters (for integers, use --notation int",
                         hex && text.size() < HexDigitsFor(width)
                             ? "; if it is hex, a spreadsheet may have dropped its leading zeros)"
@@ -113,11 +210,11 @@ std::string Diagnosis(std::string_view text, uint32_t width, Notation notation) 
   const size_t start = HasPrefix(text) ? 2 : static_cast<size_t>(decimal && text[0] == '-');
   const bool as_bits = notation == Notation::kBits || (text.size() == width && start == 0);
   const std::string_view allowed = decimal && start < 2 ? kDecimalDigits : kHexDigits;
-  size_t at = text.find_first_not_of(as_bits && !decimal ? "01?" : allowed, start);
+  size_t at = text.find_first_not_of(as_bits && !decimal ? "01?*" : allowed, start);
   if (at == kNowhere) return "has no digits";
-  if (text[at] == '?' && text.find_first_not_of("01?") != kNowhere) {
+  if (text[at] == '?' && !bits) {
     if (HasOnly(text, "0123456789abcdefABCDEFxX?")) return "has a ?, which only bits can show";
-    at = text.find_first_not_of("01?");
+    at = text.find_first_not_of("01?*");
   }
   return absl::StrCat("has ", Quoted(text.substr(at, 1)), " as character ", at + 1);
 }
@@ -134,7 +231,7 @@ absl::Status Overflow(std::string_view text, uint32_t width) {
 std::optional<Pattern> FromBits(std::string_view text, uint32_t width) {
   if (text.size() != width) return {};
   uint8_t all = 0;  // this loop has no branch, so that it is vectorised
-  for (const char c : text) all |= c == '?' ? 1 : (c ^ '0') & 0xfe;
+  for (const char c : text) all |= ((c == '?') | (c == '*')) != 0 ? 1 : (c ^ '0') & 0xfe;
   if (all > 1) return {};
   Words ones;
   digits::ReadBits(text, 0, ones.data());
@@ -145,31 +242,36 @@ std::optional<Pattern> FromBits(std::string_view text, uint32_t width) {
   return Pattern::FromWords(width, ones.data(), known.data());
 }
 
-// 1, 0 or -1, also as numerical programs print them: "+1", "-1.", "0.000e+00".
-std::optional<int> BitNumber(std::string_view token) {
-  if (token == "0" || token == "1") return token[0] - '0';
-  if (token == "-1" || token == "+1") return token[0] == '-' ? -1 : 1;
-  double number = 0;
-  if (token.find('.') == kNowhere || !absl::SimpleAtod({token.data(), token.size()}, &number) ||
-      (number != 0 && number != 1 && number != -1)) {
-    return std::nullopt;
+// A number after "0b", which lacks its leading zeros as Python's bin() writes it.
+absl::StatusOr<Pattern> FromPrefixedBits(std::string_view text, uint32_t width) {
+  const std::string_view number = text.substr(std::min(text.find('1'), text.size()));
+  if (number.size() > width) return Overflow(text, width);
+  return FromBits(std::string(width - number.size(), '0').append(number), width).value();
+}
+
+// '0', '1' or '?', or '-' for -1, or else 'x'.
+char BitOf(std::string_view token) {
+  if (token == "0" || token == "1") return token[0];
+  if (token == "-1") return '-';
+  const auto is = [&](absl::string_view word) {
+    return absl::EqualsIgnoreCase({token.data(), token.size()}, word);
+  };
+  if (const std::optional<int> number = WholeNumber(token)) {
+    return *number >= -1 && *number <= 1 ? "-01"[*number + 1] : 'x';
   }
-  return static_cast<int>(number);
+  return token == "?" || token == "*" ? '?' : is("true") ? '1' : is("false") ? '0' : 'x';
 }
 
 absl::StatusOr<Pattern> FromSeparatedBits(std::string_view text, uint32_t width, Notation asked) {
   std::string bits;
   bool minus_one = false;
   bool zero = false;
-  for (auto at = text.begin();
-       (at = std::find_if_not(at, text.end(), digits::IsSeparator)) != text.end();) {
-    const std::string_view token(at, std::find_if(at, text.end(), digits::IsSeparator));
-    at += token.size();
-    const std::optional<int> number = BitNumber(token);
-    if (!number && token != "?") return Unreadable(text, width, asked);
-    bits += !number ? '?' : number == 1 ? '1' : '0';
-    minus_one |= number == -1;
-    zero |= number == 0;
+  for (std::string_view rest = text, token; !(token = TakeToken(&rest)).empty();) {
+    const char bit = BitOf(token);
+    if (bit == 'x') return Unreadable(text, width, asked);
+    bits += bit == '-' ? '0' : bit;
+    minus_one |= bit == '-';
+    zero |= bit == '0';
   }
   if (minus_one && zero) {
     return Invalid("%s has both -1 and 0; write an unknown bit as ?", Quoted(text));
@@ -190,9 +292,7 @@ absl::StatusOr<Pattern> FromHex(std::string_view number, std::string_view text, 
   }
   if (const uint32_t spare = number.size() * 4 - width; spare != 0) {
     if ((words[0] & WordMask(spare, 0)) != 0) return Overflow(text, width);
-    for (size_t i = 0, count = WordsFor(width); i < count; ++i) {
-      words[i] = words[i] >> spare | (i + 1 < count ? words[i + 1] << (64 - spare) : 0);
-    }
+    ShiftToFirst({words.data(), WordsFor(width)}, spare);
   }
   return Pattern::FromWords(width, words.data());
 }
@@ -217,8 +317,25 @@ absl::StatusOr<Pattern> FromBareHex(std::string_view text, uint32_t width, Notat
   return FromHex(text, text, width, asked);
 }
 
+absl::StatusOr<Pattern> FromLongInteger(std::string_view text, uint32_t width) {
+  const bool negative = text.starts_with('-');
+  const std::string_view number = text.substr(negative || text.starts_with('+') ? 1 : 0);
+  if (!HasOnly(number, kDecimalDigits)) return Unreadable(text, width, Notation::kInt);
+  std::vector<uint64_t> words(WordsFor(width));
+  if (!digits::ReadDecimal(number, words) ||
+      (words.back() & ~WordMask(width, words.size() - 1)) != 0) {
+    return Overflow(text, width);
+  }
+  if (negative) digits::Negate(words);
+  Mirror(words);
+  ShiftToFirst(words, words.size() * 64 - width);
+  const bool lost_sign = negative && (words[0] & 1) == 0 && !HasOnly(number, "0");
+  if (lost_sign) return Overflow(text, width);
+  return Pattern::FromWords(width, words.data());
+}
+
 absl::StatusOr<Pattern> FromInteger(std::string_view text, uint32_t width) {
-  if (width > 64) return Invalid("integers hold up to 64 bits, not %d; use hex or bits", width);
+  if (width > 64) return FromLongInteger(text, width);
   const bool negative = text.starts_with('-');
   const char* const end = text.data() + text.size();
   uint64_t number = 0;
@@ -233,11 +350,45 @@ absl::StatusOr<Pattern> FromInteger(std::string_view text, uint32_t width) {
   return Pattern::FromWords(width, &word);
 }
 
-absl::StatusOr<Pattern> FromBase64(std::string_view text, uint32_t width) {
-  std::string bytes;
-  if (!IsBase64(text, width, &bytes)) return Unreadable(text, width, Notation::kBase64);
+absl::StatusOr<Pattern> FromPacked(std::string_view bytes, std::string_view text, uint32_t width) {
   absl::StatusOr<Pattern> pattern = Pattern::FromBytes(width, bytes);
-  return pattern.ok() ? pattern : At(Quoted(text), pattern.status());
+  if (!pattern.ok()) return At(Quoted(text), pattern.status());
+  return pattern;
+}
+
+absl::StatusOr<Pattern> FromBytea(std::string_view text, uint32_t width) {
+  const std::string_view hex = text.substr(text.find('x') + 1);
+  if (hex.size() != 2 * BytesFor(width) ||
+      !std::all_of(hex.begin(), hex.end(), absl::ascii_isxdigit)) {
+    return Invalid("expected \\x and %d hex digits, but found %s", 2 * BytesFor(width),
+                   Quoted(text));
+  }
+  return FromPacked(absl::HexStringToBytes({hex.data(), hex.size()}), text, width);
+}
+
+// The bits after a network's prefix are unknown. At 128 bits, an IPv4 address stands for its
+// IPv4-mapped one, ::ffff:a.b.c.d.
+absl::StatusOr<Pattern> FromAddress(std::string_view text, uint32_t width) {
+  const size_t slash = text.find('/');
+  std::string bytes = AddressBytes(text.substr(0, slash));
+  const int bits = bytes.size() * 8;
+  const int prefix = slash == kNowhere ? bits : WholeNumber(text.substr(slash + 1)).value_or(-1);
+  const bool plain = slash == kNowhere || HasOnly(text.substr(slash + 1), kDecimalDigits);
+  if (bytes.empty() || bytes.size() > BytesFor(width) || !plain || prefix < 0 || prefix > bits) {
+    return Unreadable(text, width, Notation::kIp);
+  }
+  if (bytes.size() < BytesFor(width)) bytes.insert(0, std::string(10, '\0') + "\xff\xff");
+  ENGRAM_ASSIGN_OR_RETURN(Pattern pattern, Pattern::FromBytes(width, bytes));
+  for (uint32_t i = width - (bits - prefix); i < width; ++i) {
+    if (pattern[i] == Bit::kOne) {
+      return Invalid(
+          "%s has bits set after its first %d; write the network's own address, or "
+          "leave out the /%d",
+          Quoted(text), prefix, prefix);
+    }
+    pattern.Set(i, Bit::kUnknown);
+  }
+  return pattern;
 }
 
 // Appends `count` characters through a writer that may write seven more.
@@ -251,27 +402,75 @@ void AppendDigits(size_t count, std::string* out, const Writer& write) {
 
 void AppendHex(const Pattern& pattern, std::string* out) {
   const size_t count = HexDigitsFor(pattern.width());
-  const uint32_t spare = count * 4 - pattern.width();
-  const std::span<const uint64_t> ones = pattern.ones();
   Words words;
-  for (size_t i = 0; i < ones.size(); ++i) {
-    words[i] = ones[i] << spare | (i > 0 && spare > 0 ? ones[i - 1] >> (64 - spare) : 0);
-  }
+  std::copy(pattern.ones().begin(), pattern.ones().end(), words.begin());
+  ShiftToLast({words.data(), pattern.ones().size()}, count * 4 - pattern.width());
   AppendDigits(count, out, [&](char* text) { digits::WriteHex(words.data(), count, text); });
+}
+
+void AppendInteger(const Pattern& pattern, bool is_signed, std::string* out) {
+  const uint32_t width = pattern.width();
+  if (width <= 64) {
+    const uint64_t top = Reversed(pattern.ones()[0]);
+    return is_signed ? absl::StrAppend(out, static_cast<int64_t>(top) >> (64 - width))
+                     : absl::StrAppend(out, top >> (64 - width));
+  }
+  std::vector<uint64_t> words(pattern.ones().begin(), pattern.ones().end());
+  ShiftToLast(words, words.size() * 64 - width);
+  Mirror(words);
+  if (is_signed && pattern[0] == Bit::kOne) {
+    *out += '-';
+    digits::Negate(words);
+    words.back() &= WordMask(width, words.size() - 1);
+  }
+  digits::WriteDecimal(words, out);
+}
+
+// Whether all the unknown bits are at the end.
+bool IsNetwork(const Pattern& pattern) {
+  for (uint32_t i = pattern.known_count(); i < pattern.width(); ++i) {
+    if (pattern[i] != Bit::kUnknown) return false;
+  }
+  return true;
+}
+
+void AppendAddress(const Pattern& pattern, std::string* out) {
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  *out += inet_ntop(pattern.width() == 32 ? AF_INET : AF_INET6, pattern.ToBytes().data(),
+                    text.data(), text.size());
+  if (pattern.has_unknown()) absl::StrAppend(out, "/", pattern.known_count());
+}
+
+void AppendByteList(const Pattern& pattern, Notation notation, std::string* out) {
+  for (const char byte : pattern.ToBytes()) {
+    const int number = static_cast<uint8_t>(byte) - OffsetOf(notation);
+    absl::StrAppend(out, number > LeastOf(notation) + 255 ? number - 256 : number, ",");
+  }
+  out->pop_back();
+}
+
+// NotationOf, for text that has been trimmed. It runs for every row of a file.
+inline Notation Classify(std::string_view text, uint32_t width, Notation notation) {
+  if (notation == Notation::kBits) return notation;
+  if (notation == Notation::kAuto || (notation == Notation::kIp && !IsAddressWidth(width))) {
+    if (HasPrefix(text)) return Notation::kPrefixedHex;
+    const bool hex = (text.size() == HexDigitsFor(width) && width > 1) || IsBytea(text);
+    return hex ? Notation::kHex : Notation::kBits;
+  }
+  // Unknown bits are written as bits whatever the notation, so they are read so too.
+  if (text.size() == width && (text.find('?') != kNowhere || text.find('*') != kNowhere)) {
+    return Notation::kBits;
+  }
+  if (HasPrefix(text) && (IsDecimal(notation) || notation == Notation::kHex)) {
+    return Notation::kPrefixedHex;
+  }
+  return notation == Notation::kInt && text.starts_with('-') ? Notation::kSignedInt : notation;
 }
 
 }  // namespace
 
 Notation NotationOf(std::string_view text, uint32_t width, Notation notation) {
-  text = Trimmed(text);
-  if (notation == Notation::kBits) return notation;
-  // Unknown bits are written as bits whatever the notation, so they are read so too.
-  if (text.size() == width && text.find('?') != kNowhere) return Notation::kBits;
-  if (notation == Notation::kBase64) return notation;
-  if (HasPrefix(text)) return Notation::kPrefixedHex;
-  if (notation == Notation::kInt && text.starts_with('-')) return Notation::kSignedInt;
-  if (notation != Notation::kAuto) return notation;
-  return text.size() == HexDigitsFor(width) && width > 1 ? Notation::kHex : Notation::kBits;
+  return Classify(Trimmed(text), width, notation);
 }
 
 absl::StatusOr<Pattern> ParsePattern(std::string_view text, uint32_t width, Notation notation) {
@@ -279,30 +478,42 @@ absl::StatusOr<Pattern> ParsePattern(std::string_view text, uint32_t width, Nota
     return Invalid("a pattern has 1 to %d bits, not %d", kMaxBits, width);
   }
   text = Trimmed(text);
-  switch (NotationOf(text, width, notation)) {
+  if (notation == Notation::kIp && !IsAddressWidth(width)) notation = Notation::kAuto;
+  switch (Classify(text, width, notation)) {
     case Notation::kHex:
     case Notation::kPrefixedHex:
+      if (IsBytea(text)) return FromBytea(text, width);
       return HasPrefix(text) ? FromPrefixedHex(text, width, notation)
                              : FromBareHex(text, width, notation);
     case Notation::kInt:
     case Notation::kSignedInt:
       return FromInteger(text, width);
+    case Notation::kIp:
+      return FromAddress(text, width);
     case Notation::kBase64:
-      return FromBase64(text, width);
+    case Notation::kUint8:
+    case Notation::kInt8:
+    case Notation::kInt8Offset: {
+      std::string bytes;
+      const bool read = IsByteList(notation) ? ReadByteList(text, width, notation, &bytes)
+                                             : IsBase64(text, width, &bytes);
+      return read ? FromPacked(bytes, text, width) : Unreadable(text, width, notation);
+    }
     case Notation::kAuto:
     case Notation::kBits:
       break;
   }
   if (std::optional<Pattern> pattern = FromBits(text, width)) return *std::move(pattern);
+  if (digits::IsPrefixedBits(text)) return FromPrefixedBits(text, width);
   return FromSeparatedBits(text, width, notation);
 }
 
 void AppendPattern(const Pattern& pattern, Notation notation, std::string* out) {
   const uint32_t width = pattern.width();
   if (pattern.empty()) return;
-  const bool decimal = notation == Notation::kInt || notation == Notation::kSignedInt;
-  if (pattern.has_unknown() || width > (decimal ? 64 : kMaxBits)) notation = Notation::kBits;
-  switch (notation) {
+  if (notation == Notation::kIp && !IsAddressWidth(width)) notation = Notation::kHex;
+  const bool can_show = !pattern.has_unknown() || (notation == Notation::kIp && IsNetwork(pattern));
+  switch (can_show && width <= kMaxBits ? notation : Notation::kBits) {
     case Notation::kAuto:
     case Notation::kBits:
       return AppendDigits(width, out, [&](char* text) {
@@ -314,10 +525,14 @@ void AppendPattern(const Pattern& pattern, Notation notation, std::string* out) 
       if (notation == Notation::kPrefixedHex || NeedsPrefix(width)) *out += "0x";
       return AppendHex(pattern, out);
     case Notation::kInt:
-      return absl::StrAppend(out, Reversed(pattern.ones()[0]) >> (64 - width));
     case Notation::kSignedInt:
-      return absl::StrAppend(out,
-                             static_cast<int64_t>(Reversed(pattern.ones()[0])) >> (64 - width));
+      return AppendInteger(pattern, notation == Notation::kSignedInt, out);
+    case Notation::kIp:
+      return AppendAddress(pattern, out);
+    case Notation::kUint8:
+    case Notation::kInt8:
+    case Notation::kInt8Offset:
+      return AppendByteList(pattern, notation, out);
     case Notation::kBase64:
       *out += absl::Base64Escape(pattern.ToBytes());
   }

@@ -5,29 +5,26 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "engram/digits.h"
 
 namespace engram {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-uint64_t ReverseBitsInBytes(uint64_t x) {
-  x = ((x & 0xf0f0f0f0f0f0f0f0) >> 4) | ((x & 0x0f0f0f0f0f0f0f0f) << 4);
-  x = ((x & 0xcccccccccccccccc) >> 2) | ((x & 0x3333333333333333) << 2);
-  return ((x & 0xaaaaaaaaaaaaaaaa) >> 1) | ((x & 0x5555555555555555) << 1);
+using digits::ReverseBitsInBytes;
+
+bool Fits(std::string_view bytes, uint32_t width) {
+  return bytes.size() == BytesFor(width) &&
+         (width % 8 == 0 || (static_cast<uint8_t>(bytes.back()) & (0xffU >> (width % 8))) == 0);
 }
 
-absl::Status CheckBytes(std::string_view what, std::string_view bytes, uint32_t width) {
-  if (bytes.size() != BytesFor(width)) {
-    return absl::InvalidArgumentError(absl::StrCat(std::string(what), " has ", bytes.size(),
-                                                   " bytes, but ", width, " bits take ",
-                                                   BytesFor(width)));
-  }
-  if (width % 8 != 0 && (static_cast<uint8_t>(bytes.back()) & (0xffU >> (width % 8))) != 0) {
-    return absl::InvalidArgumentError(absl::StrCat(std::string(what), " has a bit set past bit ",
-                                                   width, "; pad the last byte's low end with 0"));
-  }
-  return absl::OkStatus();
+absl::Status Misfit(const char* what, std::string_view bytes, uint32_t width) {
+  return absl::InvalidArgumentError(bytes.size() != BytesFor(width)
+                                        ? absl::StrCat(what, " has ", bytes.size(), " bytes, but ",
+                                                       width, " bits take ", BytesFor(width))
+                                        : absl::StrCat(what, " has a bit set past bit ", width,
+                                                       "; pad the last byte's low end with 0"));
 }
 
 std::string Packed(std::span<const uint64_t> words, uint32_t width) {
@@ -73,13 +70,13 @@ Pattern::Pattern(uint32_t width, Bit fill)
 
 absl::StatusOr<Pattern> Pattern::FromBytes(uint32_t width, std::string_view bits,
                                            std::string_view known) {
-  if (absl::Status s = CheckBytes("bits", bits, width); !s.ok()) return s;
+  if (!Fits(bits, width)) return Misfit("bits", bits, width);
   Pattern pattern;
   pattern.width_ = width;
   pattern.words_.resize(WordsFor(width) * (known.empty() ? 1 : 2));
   BytesToWords(bits.data(), width, pattern.words_.data());
   if (!known.empty()) {
-    if (absl::Status s = CheckBytes("known", known, width); !s.ok()) return s;
+    if (!Fits(known, width)) return Misfit("known", known, width);
     BytesToWords(known.data(), width, pattern.words_.data() + WordsFor(width));
     pattern.Normalize();
   }
@@ -99,7 +96,8 @@ Pattern Pattern::FromWords(uint32_t width, const uint64_t* ones, const uint64_t*
 void Pattern::Normalize() {
   const size_t words = WordsFor(width_);
   if (words == 0) return;
-  words_[words - 1] &= WordMask(width_, words - 1);
+  // A needless write here would stall the wide read that next copies the pattern.
+  if (width_ % 64 != 0) words_[words - 1] &= WordMask(width_, words - 1);
   if (words_.size() == words) return;
   words_.back() &= WordMask(width_, words - 1);
   unknown_count_ = width_;

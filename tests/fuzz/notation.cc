@@ -3,6 +3,7 @@
 #include "engram/notation.h"
 
 #include <cctype>
+#include <sstream>
 
 #include "fuzz/support.h"
 
@@ -26,17 +27,44 @@ std::string NaiveHex(const std::string& text) {
 
 // The bits of the number that an accepted integer stands for, in two's complement.
 std::string NaiveInteger(const std::string& text, uint32_t width) {
-  const uint64_t number = std::strtoull(text.c_str(), nullptr, 10);
-  std::string bits;
-  for (uint32_t i = width; i-- > 0;) bits += (number >> i & 1) != 0 ? '1' : '0';
+  std::string bits(width, '0');
+  for (const char digit : text) {
+    if (digit < '0' || digit > '9') continue;
+    int carry = digit - '0';
+    for (size_t i = width; i-- > 0; carry /= 2) {
+      carry += 10 * (bits[i] - '0');
+      bits[i] = static_cast<char>('0' + carry % 2);
+    }
+  }
+  const size_t last_one = bits.rfind('1');
+  const bool negative = text.find('-') != std::string::npos && last_one != std::string::npos;
+  for (size_t i = 0; negative && i < last_one; ++i) bits[i] ^= 1;
   return bits;
 }
 
-void CheckMeaning(const std::string& text, Notation notation, const Pattern& pattern) {
-  if (notation == Notation::kInt || notation == Notation::kSignedInt) {
+// The bytes that an accepted list of numbers stands for.
+std::string NaiveBytes(std::string text, int offset) {
+  for (char& c : text) c = std::string_view(",;[]()").find(c) == std::string_view::npos ? c : ' ';
+  std::string bytes;
+  std::istringstream numbers(text);
+  for (std::string number; numbers >> number;) {
+    bytes += static_cast<char>(static_cast<int>(std::atof(number.c_str())) + offset);
+  }
+  return bytes;
+}
+
+void CheckMeaning(std::string text, Notation notation, const Pattern& pattern) {
+  std::replace(text.begin(), text.end(), '*', '?');
+  if (IsDecimal(notation)) {
     REQUIRE(pattern.ToString() == NaiveInteger(text, pattern.width()));
+  } else if (IsByteList(notation)) {
+    REQUIRE(pattern.ToBytes() == NaiveBytes(text, notation == Notation::kInt8Offset ? 128 : 0));
+  } else if (text.find('\\') != std::string::npos) {
+    REQUIRE(NaiveHex(text).starts_with(pattern.ToString()));
   } else if (notation == Notation::kHex || notation == Notation::kPrefixedHex) {
     REQUIRE(Significant(pattern.ToString()) == Significant(NaiveHex(text)));
+  } else if (notation == Notation::kBits && text.starts_with("0b") && text.back() >= '0') {
+    REQUIRE(Significant(pattern.ToString()) == Significant(text.substr(2)));
   } else if (notation == Notation::kBits && text.find_first_not_of("01?") == std::string::npos) {
     REQUIRE(pattern.ToString() == text);
   }
@@ -47,8 +75,8 @@ void CheckRoundTrips(const Pattern& pattern) {
   REQUIRE(Pattern::FromBytes(width, pattern.ToBytes(), pattern.KnownToBytes()).value() == pattern);
   for (const Notation notation :
        {Notation::kAuto, Notation::kBits, Notation::kHex, Notation::kPrefixedHex, Notation::kBase64,
-        Notation::kInt, Notation::kSignedInt}) {
-    if (width > 64 && (notation == Notation::kInt || notation == Notation::kSignedInt)) continue;
+        Notation::kInt, Notation::kSignedInt, Notation::kIp, Notation::kUint8, Notation::kInt8,
+        Notation::kInt8Offset}) {
     const auto again = ParsePattern(FormatPattern(pattern, notation), width, notation);
     REQUIRE(again.status());
     REQUIRE(*again == pattern);
@@ -57,7 +85,8 @@ void CheckRoundTrips(const Pattern& pattern) {
 
 void Run(Choices& in) {
   const Notation notation = AnyNotation(in);
-  const uint32_t width = in.ConsumeBool() ? 1 + Below(in, 256) : AnyWidth(in);
+  uint32_t width = in.ConsumeBool() ? 1 + Below(in, 256) : AnyWidth(in);
+  if (notation == Notation::kIp && width <= 64) width = width % 2 == 0 ? 32 : 128;
   // Not a string, whose spare room would hide a read past the end.
   const std::vector<char> bytes = in.ConsumeRemainingBytes<char>();
   const std::string_view text(bytes.data(), bytes.size());

@@ -81,16 +81,86 @@ TEST(Notation, ReadsBackWhatItWrites) {
       const std::string bits = RandomText(random, width, alphabet);
       const Pattern pattern = ParsePattern(bits, width).value();
       ASSERT_EQ(FormatPattern(pattern, kBits), bits);
-      for (const Notation notation : {kAuto, kHex, kPrefixedHex, kInt, kSignedInt, kBase64}) {
+      for (const Notation notation : {kAuto, kHex, kPrefixedHex, kInt, kSignedInt, kBase64, kIp,
+                                      kUint8, kInt8, kInt8Offset}) {
         const std::string text = FormatPattern(pattern, notation);
-        if (width > 64 && (notation == kInt || notation == kSignedInt)) {
-          ASSERT_EQ(text, bits);
-        } else {
-          ASSERT_EQ(Read(text, width, notation), bits) << text;
-        }
+        ASSERT_EQ(Read(text, width, notation), bits) << text;
       }
     }
   }
+}
+
+// Doubles a decimal number for each bit.
+std::string NaiveDecimal(const std::string& bits) {
+  std::string digits = "0";
+  for (const char bit : bits) {
+    int carry = bit - '0';
+    for (size_t i = digits.size(); i-- > 0; carry /= 10) {
+      carry += 2 * (digits[i] - '0');
+      digits[i] = static_cast<char>('0' + carry % 10);
+    }
+    if (carry != 0) digits.insert(0, 1, '1');
+  }
+  return digits;
+}
+
+TEST(Notation, LongIntegersAgreeWithNaiveConversion) {
+  std::mt19937 random(4);
+  for (const uint32_t width : {65, 100, 127, 128, 129, 192, 256, 1000}) {
+    for (const std::string_view alphabet : {"0", "1", "01", "01", "0000000001"}) {
+      const std::string bits = RandomText(random, width, alphabet);
+      const Pattern pattern = ParsePattern(bits, width).value();
+      ASSERT_EQ(Read(NaiveDecimal(bits), width, kInt), bits);
+      ASSERT_EQ(FormatPattern(pattern, kInt), NaiveDecimal(bits));
+      // A negative number's magnitude has the bits before its last 1 flipped.
+      std::string magnitude = bits;
+      for (size_t i = 0; bits[0] == '1' && i < bits.rfind('1'); ++i) magnitude[i] ^= 1;
+      const std::string as_signed = (bits[0] == '1' ? "-" : "") + NaiveDecimal(magnitude);
+      ASSERT_EQ(Read(as_signed, width, kInt), bits);
+      ASSERT_EQ(FormatPattern(pattern, kSignedInt), as_signed);
+    }
+    std::string least(width, '0');
+    least[0] = '1';
+    EXPECT_EQ(Read(NaiveDecimal(least).insert(0, 1, '-'), width, kInt), least);
+    EXPECT_FALSE(ParsePattern(NaiveDecimal(least + "0"), width, kInt).ok());
+    least.back() = '1';
+    EXPECT_FALSE(ParsePattern(NaiveDecimal(least).insert(0, 1, '-'), width, kInt).ok());
+  }
+}
+
+TEST(Notation, AddressesAndNetworks) {
+  const std::string documentation = "110000000000000000000010";
+  const std::string mapped = std::string(80, '0') + std::string(16, '1');
+  const struct {
+    std::string text;
+    std::string bits;
+  } cases[] = {
+      {"192.0.2.5", documentation + "00000101"},
+      {"192.0.2.0/24", documentation + std::string(8, '?')},
+      {"0.0.0.0/0", std::string(32, '?')},
+      {"::1", std::string(127, '0') + "1"},
+      {"2001:db8::/32", "00100000000000010000110110111000" + std::string(96, '?')},
+      {"::ffff:192.0.2.0/120", mapped + documentation + std::string(8, '?')},
+  };
+  for (const auto& [text, bits] : cases) {
+    EXPECT_EQ(Read(text, bits.size(), kIp), bits);
+    EXPECT_EQ(FormatPattern(ParsePattern(bits, bits.size()).value(), kIp), text);
+  }
+  EXPECT_EQ(Read("192.0.2.0/24", 128, kIp), cases[5].bits);
+  EXPECT_EQ(Read("192.0.2.5/32", 32, kIp), cases[0].bits);
+  EXPECT_EQ(Read("0f", 8, kIp), "00001111");  // as the value beside an address
+}
+
+TEST(Notation, BytesAsNumbersAndAsPostgresWritesThem) {
+  const std::string bits = "1011000100001111";
+  for (const char* text : {"177,15", "[177, 15]", "1.77e+02 15.0"}) {
+    EXPECT_EQ(Read(text, 16, kUint8), bits) << text;
+  }
+  EXPECT_EQ(Read("-79,15", 16, kInt8), bits);
+  EXPECT_EQ(Read("49,-113", 16, kInt8Offset), bits);
+  EXPECT_EQ(Read("\\xb10f", 16), bits);
+  EXPECT_EQ(Read("\\\\xB10F", 16, kHex), bits);
+  EXPECT_EQ(Read("\\xc040", 10), "1100000001");  // bytes are padded at the end
 }
 
 TEST(Notation, TakesNoOtherByteForADigit) {
@@ -98,9 +168,9 @@ TEST(Notation, TakesNoOtherByteForADigit) {
     for (size_t at = 0; at < 19; ++at) {
       std::string text(19, '0');
       text[at] = static_cast<char>(c);
-      EXPECT_EQ(ParsePattern(text, 19).ok(), c == '0' || c == '1' || c == '?' ||
-                                                 text == "0x00000000000000000" ||
-                                                 text == "0X00000000000000000")
+      EXPECT_EQ(ParsePattern(text, 19).ok(),
+                c == '0' || c == '1' || c == '?' || c == '*' || text == "0b00000000000000000" ||
+                    text == "0x00000000000000000" || text == "0X00000000000000000")
           << c;
       EXPECT_EQ(ParsePattern(text, 76).ok(), std::isxdigit(c) != 0 || (at == 1 && (c | 32) == 'x'))
           << c;
@@ -111,10 +181,15 @@ TEST(Notation, TakesNoOtherByteForADigit) {
 TEST(Notation, ReadsWhatPeopleType) {
   for (const char* text :
        {"101", " 101\r\n", "1 -1 1", "1,0,1", "1; 0; 1", "+1\t-1\t+1", "[1, 0, 1]", "[ 1. -1.  1.]",
-        "1.000e+00 0.000e+00 1.000e+00", "5", "0x5"}) {
+        "1.000e+00 0.000e+00 1.000e+00", "5", "0x5", "0b101", "0b0101", "True,False,TRUE"}) {
     EXPECT_EQ(Read(text, 3), "101") << text;
   }
   EXPECT_EQ(Read("1 ? -1", 3), "1?0");
+  EXPECT_EQ(Read("1*0", 3), "1?0");
+  EXPECT_EQ(Read("1, *, 0", 3), "1?0");
+  EXPECT_EQ(Read("0b11", 8), "00000011");
+  EXPECT_EQ(Read("0b11", 16), "0000101100010001");  // as many digits as hex has
+  EXPECT_EQ(Read("0b11", 16, kBits), "0000000000000011");
   EXPECT_EQ(Read("aB", 8), "10101011");
   EXPECT_EQ(Read("+/8=", 16, kBase64), "1111101111111111");
   EXPECT_EQ(Read("-_8", 16, kBase64), "1111101111111111");
@@ -141,7 +216,7 @@ TEST(Notation, RefusalsNameTheCause) {
       {"", 8, kAuto, "is empty"},
       {"0101", 6, kAuto, "expected 6 bits (0, 1 or ?) or 0x and 2 hex digits, but \"0101\" has 4"},
       {"01x101", 6, kAuto, "\"x\" as character 3"},
-      {"01*101", 6, kBits, "\"*\" as character 3"},
+      {"01#101", 6, kBits, "\"#\" as character 3"},
       {"00ff00fg", 32, kAuto, "\"g\" as character 8"},
       {"00ff00f?", 32, kAuto, "only bits can show"},
       {"2c", 6, kAuto, "after 0x"},
@@ -169,7 +244,22 @@ TEST(Notation, RefusalsNameTheCause) {
       {"18446744073709551616", 64, kInt, "does not fit"},
       {"--1", 8, kInt, "decimal integer"},
       {"12.0", 8, kInt, "\".\" as character 3"},
-      {"1", 65, kInt, "up to 64 bits"},
+      {"36893488147419103232", 65, kInt, "does not fit"},
+      {"224967673549743410839040665420126068272", 128, kAuto, "--notation int"},
+      {"0b100", 2, kAuto, "does not fit"},
+      {"\\xff", 16, kAuto, "4 hex digits"},
+      {"\\xc041", 10, kAuto, "past bit 10"},
+      {"177,15", 16, kAuto, "--notation uint8"},
+      {"-79,15", 16, kAuto, "--notation int8-offset"},
+      {"256,15", 16, kUint8, "2 numbers from 0 to 255"},
+      {"08 15", 16, kUint8, "2 numbers from 0 to 255"},
+      {"128,15", 16, kInt8, "2 numbers from -128 to 127"},
+      {"192.0.2.0/24", 32, kAuto, "--notation ip"},
+      {"192.0.2.1/24", 32, kIp, "bits set after its first 24"},
+      {"192.0.2.0/33", 32, kIp, "IPv4"},
+      {"192.0.2.0/", 32, kIp, "IPv4"},
+      {"192.0.02.0", 32, kIp, "IPv4"},
+      {"::1", 32, kIp, "IPv4"},
       {"/w==", 6, kBase64, "past bit 6"},
       {"/w==", 16, kBase64, "base64 of 2 bytes"},
       {"1", kMaxBits + 1, kAuto, "1 to 65536 bits"},
