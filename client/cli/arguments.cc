@@ -14,6 +14,16 @@
 namespace engram::cli {
 namespace {
 
+constexpr char kPipePatterns[] = "to read standard input, use --file -";
+constexpr char kNamePng[] = "name a file, since a picture is not written to standard output";
+
+std::string PipeIds(const std::string& command) {
+  return absl::StrFormat(
+      "to read ids from standard input, use `xargs -rd '\\n' engram %s NAME --`, and for the id - "
+      "itself, put -- before it",
+      command);
+}
+
 class Grammar {
  public:
   explicit Grammar(Arguments& arguments) : to_(arguments) {
@@ -106,7 +116,11 @@ class Grammar {
                  Flags::Choices<Notation>{{"bits", Notation::kBits},
                                           {"hex", Notation::kHex},
                                           {"int", Notation::kInt},
-                                          {"base64", Notation::kBase64}},
+                                          {"base64", Notation::kBase64},
+                                          {"ip", Notation::kIp},
+                                          {"uint8", Notation::kUint8},
+                                          {"int8", Notation::kInt8},
+                                          {"int8-offset", Notation::kInt8Offset}},
                  help);
   }
 
@@ -122,10 +136,18 @@ class Grammar {
                 Flags::Choices<Format>{{"lines", Format::kLines},
                                        {"csv", Format::kCsv},
                                        {"tsv", Format::kTsv},
+                                       {"json", Format::kJson},
                                        {"jsonl", Format::kJsonLines},
+                                       {"fps", Format::kFps},
                                        {"npy", Format::kNpy},
                                        {"picture", Format::kPicture}},
                 "The file's format (told from its name and content)")
+        ->group(group);
+    flags.Text("--encoding", "E", to_.read.encoding, "Of text with no byte-order mark (utf-8)")
+        ->group(group);
+    flags
+        .Choice("--header", to_.read.header, Flags::Choices<bool>{{"yes", true}, {"no", false}},
+                "Whether a table's first row names its columns")
         ->group(group);
     const auto column = [&](const std::string& field, std::string& target) {
       flags
@@ -135,6 +157,10 @@ class Grammar {
     column("id", to_.read.id_column);
     column("key", to_.read.key_column);
     column("value", to_.read.value_column);
+    flags
+        .Text("--known-column", "C", to_.read.known_column,
+              "The same for a mask, with 1 for a known key bit")
+        ->group(group);
     if (!whole_items) return;
     column("payload", to_.read.payload_column);
     column("tags", to_.read.tags_column);
@@ -163,7 +189,7 @@ class Grammar {
         "engram store pairs 001011 100110 --id c --payload 'the third pair'\n"
         "engram store hashes --file photos.csv --key-column pdq --id-column path\n"
         "engram store pages --file simhashes.txt --notation int --unless-within 3");
-    flags.List("PATTERN", "", to_.words, "KEY, then VALUE if the memory has values");
+    flags.Words("PATTERN", to_.words, "KEY, then VALUE if the memory has values", kPipePatterns);
     flags.Text("--id", "ID", to_.item.id, "Replaces the item that has it (a hash of the item)");
     flags.Text("--payload", "TEXT", to_.item.payload, "Kept and returned untouched");
     flags.List("--tag", "T", to_.item.tags, "Give the item, or every item, this tag; repeatable");
@@ -174,7 +200,8 @@ class Grammar {
 
   void AddQueryFlags(const Flags& flags) {
     QueryOptions& query = to_.query;
-    flags.List("CUE", "", to_.words, "Patterns as wide as the keys; ? is an unknown bit");
+    flags.Words("CUE", to_.words, "Patterns as wide as the keys; ? is an unknown bit",
+                kPipePatterns);
     flags.Number("--top", "K", query.top, "How many matches (one, or all within the radius)", 1);
     flags.Number("--radius", "R", query.radius, "The greatest distance that counts, inclusive");
     flags.List("--tag", "T", query.tags, "Count only items with this tag; repeatable");
@@ -183,7 +210,8 @@ class Grammar {
     flags.Fraction("--diagonal", query.diagonal, "hebb, delta: scale the diagonal, 0 to 1");
     flags.Switch("--explain", query.explain, "Show each step's net inputs, state and energy");
     flags.Shape(to_.shape);
-    flags.Text("--png", "PATH", to_.png, "Write the answer to X.png, or each into a folder");
+    flags.Text("--png", "PATH", to_.png, "Write the answer to X.png, or each into a folder")
+        ->check(Flags::NoDash(kNamePng));
     AddInputFlags(flags, /*whole_items=*/false);
   }
 
@@ -207,11 +235,11 @@ class Grammar {
   void AddItemCommands() {
     const Flags get =
         AddCommandOnMemory("get", Get, "Show items by id", "engram get hashes a b --notation hex");
-    get.List("ID", "", to_.words, "The items")->required();
+    get.Words("ID", to_.words, "The items", PipeIds("get"))->required();
     AddNotation(get, "How to write patterns (bits)");
     get.Shape(to_.shape);
     AddCommandOnMemory("delete", Delete, "Delete items by id", "engram delete hashes a b")
-        .List("ID", "", to_.words, "The items")
+        .Words("ID", to_.words, "The items", PipeIds("delete"))
         ->required();
     AddNotation(AddCommandOnMemory("export", Export, "Write every item as JSON Lines",
                                    "engram export hashes > hashes.jsonl\n"
@@ -222,7 +250,8 @@ class Grammar {
   void AddMemoryCommands() {
     AddCommandOnMemory("weights", ShowWeights, "Show the weight matrix, a row per key bit",
                        "engram weights pairs\nengram weights faces --png weights.png")
-        .Text("--png", "FILE", to_.png, "Write a heat map instead");
+        .Text("--png", "FILE", to_.png, "Write a heat map instead")
+        ->check(Flags::NoDash(kNamePng));
     AddCommandOnMemory("info", Info, "Describe a memory and how full it is", "engram info hashes");
     AddCommand("list", List, "List the memories", "engram list");
     AddCommandOnMemory("drop", Drop, "Remove a memory and all its items",
@@ -264,9 +293,10 @@ absl::Status CheckCombination(const Arguments& arguments) {
   const files::ReadOptions& read = arguments.read;
   if (!arguments.file) {
     const std::string columns = read.id_column + read.key_column + read.value_column +
-                                read.payload_column + read.tags_column;
-    if (columns.empty() && !read.format) return absl::OkStatus();
-    return Invalid("--format and the --*-column flags need --file");
+                                read.payload_column + read.tags_column + read.known_column;
+    if (columns.empty() && !read.format && read.encoding.empty() && !read.header)
+      return absl::OkStatus();
+    return Invalid("--format, --encoding, --header and the --*-column flags need --file");
   }
   if (!arguments.words.empty() || arguments.value) {
     return Invalid("give patterns or --file, not both");

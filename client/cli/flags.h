@@ -60,15 +60,31 @@ class Flags {
                [&target](const std::string& text) { return !(target = text).empty(); });
   }
 
-  // A flag that may be repeated, or a positional argument that takes all that are left.
+  // A flag that may be repeated.
   CLI::Option* List(const std::string& name, const std::string& type,
                     std::vector<std::string>& target, const std::string& help) const {
     const auto add = [&target](const std::string& text) {
       target.push_back(text);
       return true;
     };
-    CLI::Option* option = Add(name, type, "", help, add)->take_all();
-    return name.starts_with('-') ? option : option->expected(1, -1)->allow_extra_args();
+    return Add(name, type, "", help, add)->take_all();
+  }
+
+  // A positional argument that takes all that are left. Whoever types - means standard input, so
+  // unless it follows "--" it is refused, with `instead` as the advice.
+  CLI::Option* Words(const std::string& name, std::vector<std::string>& target,
+                     const std::string& help, const std::string& instead) const {
+    return List(name, "", target, help)
+        ->expected(1, -1)
+        ->allow_extra_args()
+        ->check(NoDash(instead));
+  }
+
+  // A check for an argument in which - does not stand for standard input or output.
+  static CLI::Validator NoDash(const std::string& instead) {
+    return {
+        [instead](const std::string& text) { return text == "-" ? "cannot be -; " + instead : ""; },
+        ""};
   }
 
   template <typename Target>

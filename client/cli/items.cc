@@ -13,15 +13,10 @@ namespace {
 // Refuses a --shape or --notation in which the memory's patterns cannot be written.
 absl::Status CheckOutputFlags(const Context& context) {
   const Arguments& arguments = context.arguments;
-  const bool integers = arguments.read.notation == Notation::kInt;
-  if (!arguments.shape && !integers) return absl::OkStatus();
+  if (!arguments.shape && arguments.read.notation != Notation::kIp) return absl::OkStatus();
   ENGRAM_ASSIGN_OR_RETURN(const MemoryInfo info, context.client.GetMemory(arguments.memory));
-  const MemorySpec& spec = info.spec;
-  if (const bool keys = spec.key_bits > 64; integers && (keys || spec.value_bits > 64)) {
-    return Invalid("--notation int holds up to 64 bits, but the %s have %d; use hex",
-                   keys ? "keys" : "values", keys ? spec.key_bits : spec.value_bits);
-  }
-  return CheckShape(arguments.shape, spec);
+  ENGRAM_RETURN_IF_ERROR(files::CheckNotation(arguments.read.notation, info.spec));
+  return CheckShape(arguments.shape, info.spec);
 }
 
 }  // namespace

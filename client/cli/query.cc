@@ -20,6 +20,7 @@ using files::Purpose;
 absl::StatusOr<std::vector<LabelledCue>> TypedCues(const Arguments& arguments,
                                                    const MemorySpec& spec) {
   const Notation notation = arguments.read.notation;
+  ENGRAM_RETURN_IF_ERROR(files::CheckNotation(notation, spec));
   std::vector<LabelledCue> cues;
   for (const std::string& word : JoinLooseBits(arguments, std::span(&spec.key_bits, 1))) {
     absl::StatusOr<Pattern> key = ParsePattern(word, spec.key_bits, notation);
@@ -38,9 +39,10 @@ absl::StatusOr<std::vector<LabelledCue>> TypedCues(const Arguments& arguments,
     cues.front().cue.value = *std::move(value);
   }
   if (cues.empty()) return Invalid("give a cue, or a file of them with --file");
-  // A cue with a ? had to be typed as bits, whatever was asked for.
+  // Whatever was asked for, a cue with a ? had to be typed as bits, and a value may be no address.
   for (LabelledCue& cue : cues) {
-    if (cue.notation == Notation::kBits && notation != Notation::kAuto) cue.notation = notation;
+    const bool forced = cue.notation == Notation::kBits || notation == Notation::kIp;
+    if (forced && notation != Notation::kAuto) cue.notation = notation;
   }
   return cues;
 }

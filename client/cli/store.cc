@@ -33,6 +33,7 @@ void WarnOfForgetting(const MemorySpec& spec, const StoreReport& report, Console
 }
 
 absl::StatusOr<Item> TypedItem(const Arguments& arguments, const MemorySpec& spec) {
+  ENGRAM_RETURN_IF_ERROR(files::CheckNotation(arguments.read.notation, spec));
   const uint32_t widths[] = {spec.key_bits, spec.value_bits};
   const size_t wanted = spec.hetero() ? 2 : 1;
   const std::vector<std::string> words = JoinLooseBits(arguments, std::span(widths, wanted));

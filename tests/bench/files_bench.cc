@@ -1,4 +1,5 @@
-// Times the reading of each format and the writing of patterns, in nanoseconds per 256-bit item.
+// Times the reading of each format and the writing of patterns, in nanoseconds per item. Keys have
+// 256 bits, or 64 in the last two rows.
 
 #include <algorithm>
 #include <array>
@@ -33,7 +34,8 @@ double NanosecondsPerItem(const std::function<void()>& run) {
 }
 
 void Measure(const char* title, const char* name, const std::string& header,
-             const std::vector<Item>& items, const Writer& write) {
+             const std::vector<Item>& items, const Writer& write,
+             Notation notation = Notation::kAuto) {
   std::string bytes;
   const double writing = NanosecondsPerItem([&] {
     bytes = header;
@@ -41,7 +43,9 @@ void Measure(const char* title, const char* name, const std::string& header,
   });
   const Sample file(name, bytes);
   const auto open = [&] {
-    return Reader::Open(file.path(), {.key_bits = kBits}, Purpose::kStore).value();
+    return Reader::Open(file.path(), {.key_bits = items[0].key.width()}, Purpose::kStore,
+                        {.notation = notation})
+        .value();
   };
   std::vector<std::unique_ptr<Reader>> checked;
   const double checking = NanosecondsPerItem([&] {
@@ -72,6 +76,12 @@ Writer Row(bool with_id, Notation notation) {
   };
 }
 
+// The same items with keys of 64 bits.
+std::vector<Item> Narrowed(std::vector<Item> items) {
+  for (Item& item : items) item.key = Pattern::FromWords(64, item.key.ones().data());
+  return items;
+}
+
 void Run() {
   std::mt19937_64 random(1);
   std::vector<Item> items(kItems);
@@ -92,6 +102,15 @@ void Run() {
             for (const char bit : FormatPattern(item.key, Notation::kBits))
               *out += static_cast<char>(bit - '0');
           });
+  Measure("JSON Lines of bit arrays", "a.jsonl", "", Narrowed(items),
+          [](const Item& item, std::string* out) {
+            *out += "{\"key\":[";
+            for (const char bit : item.key.ToString()) *out += {bit, ','};
+            out->back() = ']';
+            *out += "}\n";
+          });
+  Measure("CSV of id and integer", "a.csv", "id,key\n", Narrowed(items), Row(true, Notation::kInt),
+          Notation::kInt);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import socket
 import subprocess
 
@@ -63,6 +64,15 @@ def test_version():
         ("recall m 1 --file f", "not both"),
         ("recall m 1 --shape 1x1 --json", "needs --png"),
         ("store m 1 --key-column 2", "need --file"),
+        ("store m 1 --encoding latin1", "need --file"),
+        ("delete m -", "xargs"),
+        ("delete m a - b", "xargs"),
+        ("get m -", "xargs"),
+        ("store m -", "--file -"),
+        ("recall m -", "--file -"),
+        ("complete m -", "--file -"),
+        ("complete m 1 --png -", "name a file"),
+        ("weights m --png -", "name a file"),
         ("store m --file f --id a", "--id-column"),
         ("list --timeout soon", "such as 500ms"),
         ("list --server nowhere", "HOST:PORT"),
@@ -185,6 +195,10 @@ def test_exit_statuses_of_calls(server):
         (["-6", "--notation", "int"], "-5"),
         (["+g==", "--notation", "base64"], "+w=="),
         (["1111101?"], "11111011"),
+        (["1111101*"], "11111011"),
+        (["0b11111010"], "11111011"),
+        (["\\xfa"], "fb"),
+        (["122", "--notation", "int8-offset"], "123"),
         (["1111101?", "--notation", "hex"], "fb"),
         (["-1 1 1 1 1 -1 1 1"], "11111011"),
         (["-1", "1", "1", "1", "1", "-1", "1", "1"], "11111011"),
@@ -206,7 +220,7 @@ def test_tags_and_wildcards(server):
     assert ids(*server.json(*ask, "--tag", "y")) == ["short"]
 
 
-@pytest.mark.parametrize("id", ["[a,b]", "++", "--json", "-x", "{}", "health"])
+@pytest.mark.parametrize("id", ["[a,b]", "++", "--json", "-x", "-", "{}", "health"])
 def test_any_id_is_only_an_id(server, id):
     fill(server)
     server.run("store", "m", "111111", "000000", f"--id={id}", "--payload", id, "--tag", id)
@@ -214,6 +228,15 @@ def test_any_id_is_only_an_id(server, id):
     assert (item["id"], item["payload"], item["tags"]) == (id, id, [id])
     server.run("delete", "m", "x", "--", id)
     assert [item["id"] for item in server.json("export", "m")] == list(PAIRS)
+
+
+def test_ids_from_standard_input_go_the_way_that_the_refusal_of_a_dash_says(server):
+    fill(server)
+    error = server.run("delete", "m", "-", input="a\nb\n", status=2).stderr
+    [advice] = re.findall("`(.*)`", error)
+    command = advice.replace("NAME", "m").replace("engram", shlex.join(server.command()))
+    subprocess.run(command, shell=True, input=b"a\nb\n", env=ENV, check=True)
+    assert [item["id"] for item in server.json("export", "m")] == ["c"]
 
 
 def test_users_text_cannot_drive_the_terminal(server):

@@ -129,12 +129,13 @@ def test_arrays_that_could_be_misread_are_refused(server):
     memory = Memory(server, 12)
     bits = random_bits(4, 12)
     for array, cause in [
-        (np.asfortranarray(bits), "ascontiguousarray"),
         (bits * 0.5, "a > 0"),
         (np.vstack([bits[:1].astype(int), np.where(bits, 1, -1)]), "both -1 and 0"),
         (bits[:, :11], "shape (4, 11)"),
         (np.full((4, 2), 255, "u1"), "past bit 12"),
-        (np.zeros((4, 2), "i1"), "packed uint8"),
+        (np.zeros((4, 2), "i1"), "int8-offset"),
+        (np.zeros((4, 2), "i8"), "--notation uint8"),
+        (np.full((4, 2), 256), "expected 12 bits"),
         (np.array(["0" * 12]), "dtype"),
         (np.array([None]), "dtype"),
     ]:
@@ -183,6 +184,9 @@ def test_one_bad_picture_stores_nothing(server, tmp_path):
         picture.save(folder / name)
         memory.refuses(folder, name, cause)
         (folder / name).unlink()
+    (folder / "a.png").rename(folder / "\udce9.png")
+    memory.refuses(folder, "its name", "UTF-8")
+    (folder / "\udce9.png").rename(folder / "a.png")
     (folder / "b.png").write_bytes((folder / "a.png").read_bytes()[:45])
     memory.refuses(folder, "b.png", "damaged")
 
@@ -252,10 +256,13 @@ def test_a_mistyped_json_field_stores_nothing_from_a_pipe(server):
 def test_options_that_cannot_apply_are_refused(server):
     wide, pairs = Memory(server, 65).name, Memory(server, 8, "--value-bits", 65).name
     for arguments, cause in [
-        (["export", wide, "--notation", "int"], "keys have 65"),
-        (["get", wide, "a", "--notation", "int"], "keys have 65"),
-        (["export", pairs, "--notation", "int"], "values have 65"),
-        (["recall", wide, "--file", "-", "--notation", "int"], "keys have 65"),
+        (["export", wide, "--notation", "ip"], "these have 65"),
+        (["get", wide, "a", "--notation", "ip"], "these have 65"),
+        (["store", wide, "::1", "--notation", "ip"], "these have 65"),
+        (["recall", wide, "::1", "--notation", "ip"], "these have 65"),
+        (["recall", wide, "--file", "-", "--notation", "ip"], "these have 65"),
+        (["recall", wide, "--file", "-", "--format", "npy", "--encoding", "latin1"], "--encoding"),
+        (["recall", wide, "--file", "-", "--format", "json", "--header", "no"], "only to a table"),
         (["recall", pairs, "--file", "-", "--value-column", "2"], "use complete"),
     ]:
         assert cause in server.run(*arguments, status=2, input="ff\n").stderr

@@ -81,6 +81,31 @@ TEST_F(Pipe, ReadsJsonInAnyPieces) {
             (std::vector<Item>{{.key = Hex("00ff")}}));
 }
 
+TEST_F(Pipe, ReadsAJsonListInAnyPieces) {
+  EXPECT_EQ(Trickle(R"([{"key":"00ff","payload":"\\\"],"}, "ab12"])"),
+            (std::vector<Item>{{.key = Hex("00ff"), .payload = R"(\"],)"}, {"1", Hex("ab12")}}));
+}
+
+TEST_F(Pipe, ReadsIndentedJsonInAnyPieces) {
+  EXPECT_EQ(Trickle("{\n  \"key\": \"00ff\"\n}\n{\n  \"key\": \"ab12\"\n}\n"),
+            (std::vector<Item>{{.key = Hex("00ff")}, {.key = Hex("ab12")}}));
+}
+
+TEST_F(Pipe, ReadsUtf16InAnyPieces) {
+  const std::u16string text = u"\ufeffid,key\r\n😀,00ff\r\nb,ab12\r\n";
+  EXPECT_EQ(Trickle({reinterpret_cast<const char*>(text.data()), 2 * text.size()}),
+            (std::vector<Item>{{"😀", Hex("00ff")}, {"b", Hex("ab12")}}));
+}
+
+TEST_F(Pipe, ReadsGzipInAnyPieces) {
+  using namespace std::string_view_literals;
+  // A header, and then a block of 5 bytes that are stored as they are.
+  EXPECT_EQ(Trickle("\x1f\x8b\x08\0\0\0\0\0\0\x03"
+                    "\0\x05\0\xfa\xff"
+                    "00ff\n"sv),
+            (std::vector<Item>{{.key = Hex("00ff")}}));
+}
+
 TEST_F(Pipe, DeliversTheRowsBeforeABadOne) {
   Write("id,key\na,00ff\nb,ab12\na,0000\nc,1111\n");
   const std::unique_ptr<Reader> reader = Open();

@@ -1,5 +1,7 @@
 // The text formats. Arrays and pictures are tested end to end, where NumPy and Pillow write them.
 
+#include "text.h"
+
 #include <gtest/gtest.h>
 
 #include <random>
@@ -10,62 +12,9 @@
 #include "engram/status.h"
 #include "files/json_writer.h"
 #include "files/reader.h"
-#include "sample.h"
 
 namespace engram::files {
 namespace {
-
-class Text : public testing::Test {
- protected:
-  absl::StatusOr<std::vector<Item>> Items(const std::string& bytes) {
-    const Sample file(name, bytes);
-    notes.clear();
-    options.note = [&](const std::string& note) { notes += note; };
-    const auto reader = Reader::Open(file.path(), spec, purpose, options);
-    if (!reader.ok()) return reader.status();
-    const absl::StatusOr<uint64_t> count = (*reader)->Check();
-    if (!count.ok()) return count.status();
-    std::vector<Item> items;
-    EXPECT_TRUE((*reader)->Read(*count + 1, &items).ok());
-    EXPECT_EQ(items.size(), *count);
-    return items;
-  }
-
-  // Such as "a=ff>01(text)#t b=00".
-  static std::string Describe(const std::vector<Item>& items) {
-    std::string text;
-    for (const Item& item : items) {
-      if (!text.empty()) text += ' ';
-      if (!item.id.empty()) text.append(item.id) += '=';
-      text += FormatPattern(item.key, item.key.width() < 8 ? Notation::kBits : Notation::kHex);
-      if (!item.value.empty()) text.append(">") += item.value.ToString();
-      if (!item.payload.empty()) text.append("(").append(item.payload) += ')';
-      for (const std::string& tag : item.tags) text.append("#") += tag;
-    }
-    return text;
-  }
-
-  void Gives(const std::string& bytes, const std::string& expected) {
-    const auto items = Items(bytes);
-    EXPECT_EQ(items.ok() ? Describe(*items) : items.status().ToString(), expected) << bytes;
-  }
-
-  void Refuses(const std::string& bytes, std::initializer_list<std::string_view> words) {
-    const auto items = Items(bytes);
-    ASSERT_FALSE(items.ok()) << bytes.substr(0, 200) << "\ngave " << Describe(*items);
-    EXPECT_TRUE(absl::IsInvalidArgument(items.status())) << items.status();
-    for (const std::string_view word : words) {
-      EXPECT_NE(items.status().ToString().find(word), std::string::npos)
-          << items.status() << "\nlacks " << word;
-    }
-  }
-
-  std::string name = "data.txt";
-  MemorySpec spec{.key_bits = 16};
-  Purpose purpose = Purpose::kStore;
-  ReadOptions options;
-  std::string notes;
-};
 
 TEST_F(Text, LinesHoweverTheyWereSaved) {
   for (const char* bytes :
@@ -261,18 +210,17 @@ TEST_F(Text, RefusalsNameThePlaceAndTheRemedy) {
   Refuses("key,payload\n00ff,\"a\nb\"\nab12,\"c\n", {"line 4", "not closed"});
   Refuses("key,payload\n00ff,\"a\"b\n", {"line 2, column 2", "quote"});
   Refuses("key,Key\n00ff,00ff\n", {"two columns"});
-  Refuses(std::string("\xff\xfe"
-                      "0\0"
+  Refuses(std::string("0\0"
                       "0\0f\0f\0\n\0",
-                      12),
-          {"not UTF-8"});
+                      10),
+          {"not UTF-8", "--encoding"});
   Refuses(std::string(17 << 20, '0'), {"line 1", "longer than 16 MiB"});
 }
 
 TEST_F(Text, RefusesWhatTheServerWould) {
   Refuses("00ff\n????????00000000\n", {"line 2", "--unknown wildcard"});
-  Refuses("id,key\n\xe9,00ff\n", {"line 2, column 1 (id)", "UTF-8"});
-  Refuses("tags,key\n\xe9,00ff\n", {"line 2, column 1 (tags)", "UTF-8"});
+  Refuses("id,key\n\xe9,00ff\n", {"line 2", "UTF-8", "--encoding"});
+  Refuses("tags,key\n\xe9,00ff\n", {"line 2", "UTF-8", "--encoding"});
   const std::string longest(kMaxIdBytes, 'x');
   Gives("id,key\n" + longest + ",00ff\n", longest + "=00ff");
   Refuses("id,key\n" + longest + "x,00ff\n", {"limit is 255"});
@@ -310,12 +258,52 @@ TEST_F(Text, MangledColumnsAreRefused) {
   EXPECT_TRUE(Items(exact).ok());
 }
 
+TEST_F(Text, BitsAfter0bAreNotMixedUpWithHex) {
+  Gives("0b11111111\n0b1010101100010010\n0b0\n", "00ff ab12 0000");
+  Gives("0b10\nab12\n", "0b10 ab12");
+  Refuses("0b11111111\n0b10\n", {"line 2", "--notation bits"});
+  Refuses("0b10\n0b11111111\n", {"line 1", "--notation bits"});
+  options.notation = Notation::kBits;
+  Gives("0b11111111\n0b10\n", "00ff 0002");
+}
+
+TEST_F(Text, FpsHasTheLowestBitOfEachByteFirst) {
+  Gives("#FPS1\n#num_bits=16\n#type=any\n0300\tmol a\r\n80fE\tb\t7.5\n", "mol a=c000 b=017f");
+  EXPECT_TRUE(notes.ends_with("leaving out the fields after the id")) << notes;
+  Refuses("#FPS1\n#num_bits=15\n0300\ta\n", {"line 2", "#num_bits=15", "16 bits"});
+  Refuses("#FPS1\n0300\ta\n#FPS1\n#num_bits=8\n", {"line 4", "#num_bits=8"});
+  Refuses("#FPS1\n030000\ta\n", {"line 2", "4 hex digits"});
+  Refuses("#FPS1\n0300\n", {"line 2", "a tab and an id"});
+  name = "no-header.fps";
+  Gives("0300\ta\n", "a=c000");
+
+  spec.key_bits = 166;
+  const std::string zeros(38, '0');
+  Pattern expected(166);
+  for (const uint32_t bit : {0, 160, 165}) expected.Set(bit, Bit::kOne);
+  EXPECT_EQ(Items("#num_bits=166\n01" + zeros + "21\ta\n").value()[0].key, expected);
+  Refuses("01" + zeros + "40\ta\n", {"past bit 166"});
+}
+
+TEST_F(Text, FpsIsReadAsATableOnlyWhenTheUserSaysSo) {
+  const std::string file = "#FPS1\n#num_bits=16\n0300\ta\n";
+  for (const char* file_name : {"data.fps", "data.tsv", "data"}) {
+    name = file_name;
+    options = {.key_column = "1"};
+    Refuses(file, {"--key-column", "--format lines", "upgrade step"});
+    options = {.id_column = "2"};
+    Refuses(file, {"--id-column", "--format lines", "upgrade step"});
+    options.format = Format::kLines;
+    Gives(file, "a=0300");
+  }
+}
+
 TEST_F(Text, JsonLines) {
   Gives(
       "\xef\xbb\xbf{\"ID\":7,\"key\":\"00ff\",\"tags\":\"t\",\"payload\":{\"a\": 1}}\r\n\n"
       "{\"key\":\"ab12\",\"value\":null,\"other\":1,\"payload_base64\":\"/"
       "w==\",\"tags\":[\"b\",1]}",
-      "7=00ff({\"a\":1})#t ab12(\xff)#1#b");
+      "7=00ff({\"a\": 1})#t ab12(\xff)#1#b");
   Refuses("{\"key\":\"00ff\"}\n{\"key\":\"00ff\",}", {"line 2", "JSON object"});
   Refuses("{\"key\":\"00ff\"}\n{\"hash\":\"00ff\"}", {"line 2, field \"key\"", "--key-column"});
   Refuses("{\"key\":1234}", {"--notation int"});
@@ -328,7 +316,7 @@ TEST_F(Text, JsonLines) {
   spec = {.key_bits = 3, .unknown = Unknown::kMissing};
   Gives("{\"hash\":[1,null,-1]}\n{\"hash\":[-1.0,1.0,1.0]}", "1?0 011");
   Gives("{\"hash\":[true,false,true]}", "101");
-  Refuses("{\"hash\":[1,2,1]}", {"expected a bit"});
+  Refuses("{\"hash\":[1,0,1]}\n{\"hash\":[1,2,1]}", {"line 2", "expected 3 bits"});
 }
 
 TEST_F(Text, ExportReadsBackExactly) {

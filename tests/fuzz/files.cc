@@ -14,7 +14,7 @@ namespace {
 
 using files::Purpose;
 
-constexpr size_t kChoiceBytes = 20;
+constexpr size_t kChoiceBytes = 24;
 
 struct Job {
   MemorySpec spec;
@@ -30,10 +30,13 @@ Job AnyJob(Choices& in) {
   files::ReadOptions& options = job.options;
   options.notation = AnyNotation(in);
   options.note = [](const std::string& note) { REQUIRE(IsFitToShow(absl::UnknownError(note))); };
-  for (std::string* column : {&options.id_column, &options.key_column, &options.value_column,
-                              &options.payload_column, &options.tags_column}) {
+  for (std::string* column :
+       {&options.id_column, &options.key_column, &options.value_column, &options.payload_column,
+        &options.tags_column, &options.known_column}) {
     if (OneIn(in, 4)) *column = in.PickValueInArray({"1", "2", "3", "0", "99", "key", "hash"});
   }
+  if (OneIn(in, 8)) options.header = in.ConsumeBool();
+  if (OneIn(in, 8)) options.encoding = in.PickValueInArray({"windows-1252", "utf-16", "shift_jis"});
   return job;
 }
 
@@ -83,7 +86,8 @@ absl::Status CheckCues(const files::Sample& file, const Job& job) {
 
 void Run(std::string_view bytes, Choices& in) {
   const files::Sample file(
-      in.PickValueInArray({"f", "f.csv", "f.tsv", "f.jsonl", "f.npy", "f.pbm"}), bytes);
+      in.PickValueInArray({"f", "f.csv", "f.tsv", "f.json", "f.jsonl", "f.fps", "f.npy", "f.pbm"}),
+      bytes);
   const Job job = AnyJob(in);
   const absl::Status status = (job.purpose == Purpose::kStore ? CheckItems : CheckCues)(file, job);
   REQUIRE(status.ok() || (absl::IsInvalidArgument(status) && IsFitToShow(status)));

@@ -1,5 +1,6 @@
-"""Writes each fuzz target's first inputs to FOLDER/TARGET. They all mean patterns of 16 bits."""
+"""Writes each fuzz target's first inputs to FOLDER/TARGET. Most mean patterns of 16 bits."""
 
+import gzip
 import random
 import struct
 import sys
@@ -15,7 +16,16 @@ NOTATIONS = [
     (0, b"0x00B10F"),
     (3, b"-20209"),
     (3, b"1.23E+18"),
+    (3, b"18446744073709551617"),
     (4, b"sQ8="),
+    (0, b"10110001****1111"),
+    (0, b"0b100001111"),
+    (0, b"\\xb10f"),
+    (5, b"192.0.2.0/24"),
+    (5, b"2001:db8::/32"),
+    (6, b"[177, 15]"),
+    (7, b"-79,15"),
+    (8, b"49 -113"),
 ]
 
 
@@ -47,7 +57,21 @@ FILES = [
     b'{"id":"a\\u00e9","key":"b10f","payload":"x","tags":["t"]}\n',
     b'{"id":1,"key":[' + b"1,0," * 7 + b'true,null],"payload_base64":"/w=="}\n',
     b'{"key":45327,"value":"b10f","payload":{"a":[1.5]}}\n',
+    b'[{"id":"a","key":"b10f"},\n"0f1e",[177,15]]',
+    b'{\n"a":"b10f",\n"b":{"key":"0f1e","payload":1e999}\n}',
+    b'{"n":1,"key":["b10f","0f1e"],"more":{}}',
+    b'{"rows":[{"key":"b10f","hash":"ff00"}]}',
+    b'{\n"key":"b10f"\n}\n{\n"key":"0f1e"\n}\n',
+    b"#FPS1\n#num_bits=16\n0300\ta\tmore\n",
+    b",0,1\na,177,15\n",
+    b"id," + b",".join(b"p%d" % bit for bit in range(16)) + b"\na" + b",1,0" * 8 + b"\n",
+    b"0b1\n\\xb10f\n",
+    "id\tkey\r\né\tb10f\r\n".encode("utf-16"),
+    gzip.compress(b"id,key\na,b10f\n", mtime=0) * 2,
+    gzip.compress(npy("|u1", "(2, 2)", 4), compresslevel=0, mtime=0),
     npy("|u1", "(2, 2)", 4),
+    npy("|i1", "(3, 2)", 6),
+    npy("|b1", "(2, 4, 4)", 32, fortran=True),
     npy("|b1", "(1, 4, 4)", 16),
     npy("<f4", "(2, 16)", 128, fortran=True),
     npy(">i2", "(3,)", 6),
@@ -63,7 +87,7 @@ def main(folder: Path) -> None:
     noise = [random.Random(seed).randbytes(32 + 4 * seed) for seed in range(100)]
     seeds = {
         "notation": [text + bytes([0, 0, 0, notation]) for notation, text in NOTATIONS],
-        "files": [file + bytes(20) for file in FILES],
+        "files": [file + bytes(24) for file in FILES],
         "stored": noise,
         "requests": noise,
     }

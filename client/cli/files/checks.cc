@@ -12,12 +12,8 @@
 namespace engram::files {
 namespace {
 
-absl::Status CheckLabel(std::string_view label, size_t longest) {
-  if (label.size() > longest) {
-    return Invalid("%s has %d bytes, and the limit is %d", Quoted(label), label.size(), longest);
-  }
-  if (!IsUtf8(label)) return Invalid("%s is not UTF-8; save the file as UTF-8", Quoted(label));
-  return absl::OkStatus();
+absl::Status TooLong(std::string_view label, size_t longest) {
+  return Invalid("%s has %d bytes, and the limit is %d", Quoted(label), label.size(), longest);
 }
 
 absl::Status UnknownKeyBits(const MemorySpec& spec, bool picture) {
@@ -49,7 +45,10 @@ absl::Status CheckTags(std::vector<std::string>* tags) {
   tags->erase(std::unique(tags->begin(), tags->end()), tags->end());
   if (tags->size() > kMaxTags) return Invalid("has more than the limit of %d tags", kMaxTags);
   if (!tags->empty() && tags->front().empty()) return Invalid("has an empty tag");
-  for (const std::string& tag : *tags) ENGRAM_RETURN_IF_ERROR(CheckLabel(tag, kMaxTagBytes));
+  for (const std::string& tag : *tags) {
+    if (tag.size() > kMaxTagBytes) return TooLong(tag, kMaxTagBytes);
+    if (!IsUtf8(tag)) return Invalid("%s is not UTF-8", Quoted(tag));
+  }
   return absl::OkStatus();
 }
 
@@ -63,11 +62,8 @@ absl::Status CheckRow(const Job& job, const Source& source, std::span<const std:
                                 "use --key-column)",
                                 job.spec.key_bits));
   }
-  if (!item->id.empty()) {
-    const size_t longest = job.purpose == Purpose::kStore ? kMaxIdBytes : kMaxRowBytes;
-    if (absl::Status s = CheckLabel(item->id, longest); !s.ok()) return refuse(kId, s);
-  }
   if (job.purpose != Purpose::kStore) return absl::OkStatus();
+  if (item->id.size() > kMaxIdBytes) return refuse(kId, TooLong(item->id, kMaxIdBytes));
   if (item->key.has_unknown() && !job.spec.unknown) {
     return refuse(kKey, UnknownKeyBits(job.spec, source.shape().has_value()));
   }

@@ -11,6 +11,10 @@
 namespace engram::files {
 namespace {
 
+bool StartsLikeName(std::string_view cell) {
+  return absl::ascii_isalpha(cell[0]) || cell[0] == '_' || !absl::ascii_isascii(cell[0]);
+}
+
 bool CouldBeName(std::string_view cell) {
   const size_t digits = std::count_if(cell.begin(), cell.end(), absl::ascii_isdigit);
   const size_t hex = std::count_if(cell.begin(), cell.end(), absl::ascii_isxdigit);
@@ -18,14 +22,51 @@ bool CouldBeName(std::string_view cell) {
   const bool like_pattern = digits * 2 > cell.size() || hex == cell.size() || one_long_word ||
                             (cell.size() >= 8 && hex * 4 >= cell.size() * 3) || cell.ends_with('=');
   constexpr std::array kMissing = {"na", "n/a", "nan", "null", "none"};
-  return (absl::ascii_isalpha(cell[0]) || cell[0] == '_' || !absl::ascii_isascii(cell[0])) &&
-         !like_pattern && std::none_of(kMissing.begin(), kMissing.end(), [&](const char* word) {
-           return IsNamed(cell, word);
-         });
+  return StartsLikeName(cell) && !like_pattern &&
+         std::none_of(kMissing.begin(), kMissing.end(),
+                      [&](const char* word) { return IsNamed(cell, word); });
+}
+
+// Whether two names differ only in the numbers that they end in, and the second has the smaller.
+bool Descends(std::string_view first, std::string_view second) {
+  const size_t stem = first.find_last_not_of("0123456789") + 1;
+  if (!second.starts_with(first.substr(0, stem))) return false;
+  const std::optional<size_t> later = ColumnNumber(second.substr(stem));
+  return later && later < ColumnNumber(first.substr(stem));
 }
 
 bool IsTaken(const Columns& columns, size_t index) {
   return std::find(columns.index.begin(), columns.index.end(), index) != columns.index.end();
+}
+
+// Gives the `free` columns to the key, and then to a value that has no column, if they are as many
+// as the bits or as the bytes. With `whole`, one column for each will do too. False if none fits.
+bool PlacePatterns(const std::vector<size_t>& free, bool whole, const Job& job, Columns* columns) {
+  const Notation notation = job.options.notation;
+  const bool has_value = columns->index[kValue] != kNoColumn;
+  const uint32_t key_bits = job.spec.key_bits;
+  const uint32_t value_bits = has_value ? 0 : job.spec.value_bits;
+  const auto place = [&](size_t key, size_t value) {
+    const bool key_will_do = job.purpose != Purpose::kStore && free.size() == key;
+    if (free.size() != key + value && !key_will_do) return false;
+    if (key == 1 && value <= 1) {
+      columns->index[kKey] = free[0];
+      if (free.size() > 1) columns->index[kValue] = free[1];
+    } else {
+      columns->key_parts.assign(free.begin(), free.begin() + key);
+      columns->value_parts.assign(free.begin() + key, free.end());
+    }
+    return true;
+  };
+  const bool unasked = notation == Notation::kAuto;
+  if ((unasked || notation == Notation::kBits) && key_bits > 1 && place(key_bits, value_bits)) {
+    return true;
+  }
+  // A cue may be a value alone, and then a column or two beside it need not be a key.
+  if (job.purpose == Purpose::kComplete && has_value && free.size() <= 2) return false;
+  return (whole && place(1, value_bits == 0 ? 0 : 1)) ||
+         ((unasked || IsByteList(notation)) && key_bits > 8 &&
+          place(BytesFor(key_bits), BytesFor(value_bits)));
 }
 
 // With only the fields that were chosen by number.
@@ -65,7 +106,7 @@ bool IsNamed(std::string_view cell, std::string_view name) {
 }
 
 std::string_view HeaderMark(const Job& job) {
-  for (const Field field : {kKey, kValue, kId, kPayload, kTags}) {
+  for (const Field field : {kKey, kValue, kKnown, kId, kPayload, kTags}) {
     if (!job.column(field).empty() && !ColumnNumber(job.column(field))) return job.column(field);
   }
   return job.column(kKey).empty() ? kFieldNames[kKey] : "";
@@ -89,6 +130,21 @@ size_t CountNames(const Cells& cells) {
   return names;
 }
 
+Labels FindLabels(const Cells& cells) {
+  Labels longest;
+  for (size_t first = 0; first < cells.size(); ++first) {
+    const size_t base = cells[first] == "1" ? 1 : 0;
+    size_t count = 0;
+    while (first + count < cells.size() && cells[first + count] == std::to_string(base + count)) {
+      ++count;
+    }
+    if (count > longest.count && (base == 0 || count >= 3)) longest = {first, count};
+  }
+  const size_t empty = std::count(cells.begin(), cells.end(), "");
+  longest.alone = longest.count > 0 && longest.count + empty == cells.size();
+  return longest;
+}
+
 absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, const Job& job) {
   Columns columns = Numbered(header, delimiter, job);
   for (const Field field : kFields) {
@@ -103,14 +159,48 @@ absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, con
     }
   }
   for (const Field field : kFields) {
-    if (!job.column(field).empty()) continue;
-    ENGRAM_ASSIGN_OR_RETURN(const size_t index, Find(header, kFieldNames[field]));
+    if (!job.column(field).empty() || Job::UsualName(field).empty()) continue;
+    ENGRAM_ASSIGN_OR_RETURN(const size_t index, Find(header, Job::UsualName(field)));
     if (!IsTaken(columns, index)) columns.index[field] = index;
   }
-  for (size_t i = 0; i < header.size() && columns.unread.size() < 200; ++i) {
-    if (header[i].empty() || IsTaken(columns, i)) continue;
-    absl::StrAppend(&columns.unread, columns.unread.empty() ? "" : ", ", Quoted(header[i]));
+  std::vector<size_t> free;
+  for (size_t i = 0; i < header.size(); ++i) {
+    if (!header[i].empty() && !IsTaken(columns, i)) free.push_back(i);
   }
+  if (columns.index[kKey] == kNoColumn && PlacePatterns(free, /*whole=*/true, job, &columns)) {
+    if (!columns.key_parts.empty()) columns.least = free.back() + 1;
+    const auto descends = [&](size_t a, size_t b) { return Descends(header[a], header[b]); };
+    const std::vector<size_t>& parts = columns.key_parts;
+    columns.parts_out_of_order =
+        std::adjacent_find(parts.begin(), parts.end(), descends) != parts.end();
+    if (header[0].empty() && !IsTaken(columns, 0)) columns.unread = "1, which has no name";
+    return columns;
+  }
+  for (size_t i = 0; i < free.size() && columns.unread.size() < 200; ++i) {
+    absl::StrAppend(&columns.unread, i == 0 ? "" : ", ", Quoted(header[free[i]]));
+  }
+  return columns;
+}
+
+bool LabelsParts(const Cells& cells, const Columns& columns) {
+  const std::vector<size_t>& parts = columns.key_parts;
+  const auto is_name = [&](size_t index) {
+    return StartsLikeName(cells[index]) && !ParsePattern(cells[index], 1, Notation::kBits).ok();
+  };
+  return !parts.empty() && (FindLabels(cells).count >= std::max<size_t>(parts.size(), 3) ||
+                            std::all_of(parts.begin(), parts.end(), is_name));
+}
+
+std::optional<Columns> SpreadColumns(const Cells& cells, char delimiter, const Job& job) {
+  Columns columns = Numbered(cells, delimiter, job);
+  std::vector<size_t> free;
+  for (size_t i = 0; i < cells.size(); ++i) {
+    if (!IsTaken(columns, i) && !(i + 1 == cells.size() && cells[i].empty())) free.push_back(i);
+  }
+  if (columns.index[kKey] != kNoColumn || !PlacePatterns(free, /*whole=*/false, job, &columns)) {
+    return std::nullopt;
+  }
+  columns.least = free.back() + 1;
   return columns;
 }
 
@@ -136,7 +226,7 @@ Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter
     if (index == kNoColumn) continue;
     ++chosen;
     needed = std::max(needed, index + 1);
-    if (field == kKey || field == kValue) {
+    if (field == kKey || field == kValue || field == kKnown) {
       after_patterns = std::max(after_patterns, index + 1);
     } else if (!last_text || index > columns.index[*last_text]) {
       last_text = field;

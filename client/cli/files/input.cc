@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_format.h"
 #include "engram/status.h"
 #include "files/json_writer.h"
 
@@ -19,6 +20,7 @@ namespace engram::files {
 namespace {
 
 constexpr size_t kBufferBytes = size_t{256} << 10;
+constexpr size_t kLeastRoom = 64;  // enough for any one character that a decoder writes
 
 absl::Status SystemError(std::string_view name) {
   return Invalid("cannot read %s: %s", name, std::generic_category().message(errno));
@@ -28,6 +30,10 @@ absl::Status SystemError(std::string_view name) {
 
 absl::Status CheckStop(const std::atomic<bool>* stop) {
   return stop != nullptr && *stop ? absl::CancelledError("interrupted") : absl::OkStatus();
+}
+
+absl::Status NotUtf8() {
+  return Invalid("is not UTF-8; name the file's encoding, as in --encoding windows-1252");
 }
 
 std::string Shown(std::string_view path) {
@@ -53,10 +59,32 @@ Input::Input(int descriptor, std::string name, const std::atomic<bool>* stop)
     origin_ = lseek(descriptor, 0, SEEK_CUR);
     size_ = std::max<int64_t>(about.st_size - origin_, 0);
   }
-  buffer_.resize(std::min<uint64_t>(size_.value_or(kBufferBytes) + 1, kBufferBytes));
+  buffer_.resize(std::min<uint64_t>(size_.value_or(kBufferBytes) + kLeastRoom, kBufferBytes));
 }
 
-Input::~Input() { close(descriptor_); }
+Input::~Input() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+void Input::DecodeWith(std::unique_ptr<Decoder> decoder) {
+  // A new Input takes over the source of this one, and what it has buffered.
+  std::unique_ptr<Input> encoded(new Input(-1, name_, stop_));
+  std::swap(encoded->descriptor_, descriptor_);
+  std::swap(encoded->encoded_, encoded_);
+  std::swap(encoded->decoder_, decoder_);
+  std::swap(encoded->buffer_, buffer_);
+  std::swap(encoded->end_, end_);
+  std::swap(encoded->ended_, ended_);
+  encoded->size_ = size_;
+  encoded->origin_ = origin_;
+  encoded_ = std::move(encoded);
+  decoder_ = std::move(decoder);
+}
+
+void Input::ExpectText() {
+  is_text_ = true;
+  check_lines_ = !IsUtf8({buffer_.data(), end_});
+}
 
 absl::Status Input::AwaitBytes() const {
   // A program that writes in bulk gets a moment to go on, so that batches stay large.
@@ -71,22 +99,56 @@ absl::Status Input::AwaitBytes() const {
   }
 }
 
-absl::Status Input::Fill() {
+absl::StatusOr<size_t> Input::Read(std::span<char> room) {
+  ssize_t count = 0;
+  do {
+    ENGRAM_RETURN_IF_ERROR(AwaitBytes());
+    count = read(descriptor_, room.data(), room.size());
+  } while (count < 0 && (errno == EINTR || errno == EAGAIN));
+  if (count < 0) return SystemError(name_);
+  return last_read_ = count;
+}
+
+absl::StatusOr<size_t> Input::Decode(std::span<char> room) {
+  encoded_->set_may_wait(may_wait_);
+  // The first turn asks for no new bytes, since the decoder may still have some to give.
+  for (size_t wanted = 0;;) {
+    ENGRAM_RETURN_IF_ERROR(CheckStop(stop_));
+    std::string_view in;
+    ENGRAM_RETURN_IF_ERROR(encoded_->Peek(wanted, &in));
+    const size_t offered = in.size();
+    const bool last = offered < wanted;
+    std::span<char> out = room;
+    const absl::Status status = decoder_->Convert(&in, last, &out);
+    encoded_->Skip(offered - in.size());
+    if (out.size() < room.size()) return room.size() - out.size();
+    if (!status.ok()) {
+      return At(is_text_ ? absl::StrFormat("%s, line %d", name_, line_number_ + 1) : name_, status);
+    }
+    if (last) return 0;
+    wanted = in.size() < offered ? 0 : offered + 1;
+  }
+}
+
+absl::Status Input::Fill(size_t wanted) {
   if (begin_ > 0) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
     for (size_t* at : {&end_, &next_cr_, &next_lf_}) *at -= std::min(*at, begin_);
     dropped_ += std::exchange(begin_, 0);
   }
-  if (end_ == buffer_.size()) buffer_.resize(end_ * 2);
-  ssize_t count = 0;
-  do {
-    ENGRAM_RETURN_IF_ERROR(AwaitBytes());
-    count = read(descriptor_, buffer_.data() + end_, buffer_.size() - end_);
-  } while (count < 0 && (errno == EINTR || errno == EAGAIN));
-  if (count < 0) return SystemError(name_);
-  last_read_ = count;
+  if (buffer_.size() - end_ < kLeastRoom) {
+    // It grows only as bytes arrive, since a damaged header can ask for any number.
+    const size_t doubled = 2 * buffer_.size();
+    const size_t size =
+        (wanted > end_ + kBufferBytes ? std::min(doubled, wanted) : doubled) + kLeastRoom;
+    buffer_.reserve(size);
+    buffer_.resize(size);
+  }
+  const std::span<char> room = std::span(buffer_).subspan(end_);
+  ENGRAM_ASSIGN_OR_RETURN(const size_t count, decoder_ ? Decode(room) : Read(room));
   end_ += count;
   ended_ = count == 0;
+  if (is_text_) ExpectText();
   return absl::OkStatus();
 }
 
@@ -105,24 +167,32 @@ absl::Status Input::ReadLine(std::string_view* line) {
       return Invalid("%s, line %d: is longer than %d MiB; expected one item or cue a line", name_,
                      line_number_ + 1, kMaxRowBytes >> 20);
     }
-    ENGRAM_RETURN_IF_ERROR(Fill());
+    ENGRAM_RETURN_IF_ERROR(Fill(kMaxRowBytes));
   }
   if (begin_ == end_) return End();
   *line = {buffer_.data() + begin_, std::min(stop + 1, end_) - begin_};
   begin_ += line->size();
   if (!after_cr_ || line->front() != '\n') ++line_number_;
   after_cr_ = line->back() == '\r';
+  if (check_lines_ && !IsUtf8(*line)) {
+    return At(absl::StrFormat("%s, line %d", name_, line_number_), NotUtf8());
+  }
   return absl::OkStatus();
 }
 
 absl::Status Input::Peek(size_t bytes, std::string_view* view) {
-  while (end_ - begin_ < bytes && !ended_) ENGRAM_RETURN_IF_ERROR(Fill());
+  while (end_ - begin_ < bytes && !ended_) ENGRAM_RETURN_IF_ERROR(Fill(bytes));
   *view = {buffer_.data() + begin_, end_ - begin_};
   return absl::OkStatus();
 }
 
 absl::Status Input::Rewind() {
-  if (lseek(descriptor_, origin_, SEEK_SET) < 0) return SystemError(name_);
+  if (decoder_) {
+    decoder_->Reset();
+    ENGRAM_RETURN_IF_ERROR(encoded_->Rewind());
+  } else if (lseek(descriptor_, origin_, SEEK_SET) < 0) {
+    return SystemError(name_);
+  }
   begin_ = end_ = next_cr_ = next_lf_ = dropped_ = line_number_ = 0;
   ended_ = after_cr_ = false;
   return absl::OkStatus();

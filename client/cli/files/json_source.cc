@@ -1,136 +1,131 @@
-// JSON Lines: one object a line.
-
-#include <simdjson.h>
+// The fields of a row of JSON.
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "absl/strings/escaping.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "engram/status.h"
-#include "files/columns.h"
+#include "files/json_parser.h"
+#include "files/json_rows.h"
 #include "files/source.h"
 
 namespace engram::files {
 namespace {
 
-using Json = simdjson::dom::element;
+using Layout = JsonRows::Layout;
 
 constexpr std::string_view kBase64Payload = "payload_base64";
+constexpr size_t kMostNotes = 8;
 
-absl::Status Expected(std::string_view what, Json found) {
-  return Invalid("expected %s, but found %s", what, Quoted(simdjson::minify(found)));
+absl::Status Expected(std::string_view what, const JsonValue& found) {
+  return Invalid("expected %s, but found %s", what, Quoted(found.raw));
 }
-
-bool IsInteger(Json json) { return json.is_int64() || json.is_uint64(); }
 
 // An id or a tag.
-absl::Status ReadLabel(Json json, std::string* label) {
-  if (json.is_string()) {
-    label->assign(json.get_string().value_unsafe());
-  } else if (IsInteger(json)) {
-    *label = simdjson::minify(json);
-  } else {
-    return Expected("a string or an integer", json);
-  }
+absl::Status ReadLabel(const JsonValue& json, std::string* label) {
+  if (!json.is_string() && !json.is_integer()) return Expected("a string or an integer", json);
+  label->assign(json.text);
   return absl::OkStatus();
 }
 
-absl::Status ReadTags(Json json, std::vector<std::string>* tags) {
-  simdjson::dom::array array;
-  if (json.get(array) != simdjson::SUCCESS) return ReadLabel(json, &tags->emplace_back());
-  for (const Json tag : array) ENGRAM_RETURN_IF_ERROR(ReadLabel(tag, &tags->emplace_back()));
-  return absl::OkStatus();
-}
-
-absl::Status ReadPayload(Json json, bool base64, std::string* payload) {
-  std::string_view text;
-  const bool is_text = json.get(text) == simdjson::SUCCESS;
-  if (base64) {
-    if (is_text && absl::Base64Unescape({text.data(), text.size()}, payload)) return {};
-    return Expected("base64", json);
+absl::Status ReadPayload(const JsonValue& json, bool base64, std::string* payload) {
+  if (!base64) {
+    payload->assign(json.text);
+    return absl::OkStatus();
   }
-  if (is_text) {
-    payload->assign(text);
-  } else {
-    *payload = simdjson::minify(json);
-  }
-  return absl::OkStatus();
+  const absl::string_view text(json.text.data(), json.text.size());
+  if (json.is_string() && absl::Base64Unescape(text, payload)) return absl::OkStatus();
+  return Expected("base64", json);
 }
 
 class JsonSource final : public Source {
  public:
-  JsonSource(Input* input, Job* job) : input_(*input), job_(*job) {
+  JsonSource(Input* input, Job* job, Format format)
+      : input_(*input),
+        job_(*job),
+        names_(*job),
+        unread_rows_(input, job, format == Format::kJson),
+        rows_(unread_rows_) {
     for (const Field field : kFields) {
-      const std::string_view usual = kFieldNames[field];
-      const bool taken = std::any_of(kFields.begin(), kFields.end(), [&](Field other) {
-        return IsNamed(job_.column(other), usual);
-      });
-      if (!taken) names_[field] = usual;
-      if (job_.column(field).empty()) continue;
-      names_[field] = job_.column(field);
-      unmet_.push_back(field);
+      if (!job_.column(field).empty()) unmet_.push_back(field);
     }
   }
 
   absl::Status Next(Item* item) override {
-    simdjson::dom::object object;
-    ENGRAM_RETURN_IF_ERROR(ReadObject(&object));
-    if (!unmet_.empty()) ENGRAM_RETURN_IF_ERROR(FindChosenFields(&object));
+    std::string_view row;
+    if (absl::Status status = rows_.Next(&row); !status.ok()) {
+      if (absl::IsOutOfRange(status)) NoteWrapper();
+      return status;
+    }
+    if (!unmet_.empty()) ENGRAM_RETURN_IF_ERROR(FindChosenFields(&row));
     item->id.clear();
     item->payload.clear();
     item->tags.clear();
     PerField<bool> seen{};
-    for (const auto [name, json] : object) {
-      if (!json.is_null()) ENGRAM_RETURN_IF_ERROR(ReadMember(name, json, &seen, item));
-    }
+    ENGRAM_RETURN_IF_ERROR(ForEachMember(row, &item->id, [&](const JsonValue& member) {
+      return member.is_null() ? absl::OkStatus() : ReadMember(member, &seen, item);
+    }));
     if (!seen[kKey]) item->key = Pattern();
     if (!seen[kValue] && !item->value.empty()) item->value = Pattern();
-    return absl::OkStatus();
+    if (names_[kKnown].empty()) return absl::OkStatus();
+    return Placed(kKnown, ApplyMask(seen[kKnown] ? mask_ : Pattern(), &item->key));
   }
 
-  uint64_t position() const override { return input_.line_number(); }
+  uint64_t position() const override { return rows_.position(); }
 
-  std::string Place(uint64_t line, Field field) const override {
-    return absl::StrFormat("%s, line %d, field %s", input_.name(), line,
+  std::string Place(uint64_t position, Field field) const override {
+    if (bare_) return rows_.Place(position);
+    return absl::StrFormat("%s, field %s", rows_.Place(position),
                            Quoted(names_[field].empty() ? kFieldNames[field] : names_[field]));
   }
 
  private:
-  absl::Status ReadObject(simdjson::dom::object* object) {
-    std::string_view line;
-    do {
-      ENGRAM_RETURN_IF_ERROR(input_.ReadLine(&line));
-      line = Trim(line);
-    } while (line.empty());
-    if (const auto error = parser_.parse(line.data(), line.size()).get(*object)) {
-      return Invalid("%s, line %d: expected a JSON object, but found %s: %s", input_.name(),
-                     position(), Quoted(line),
-                     line.starts_with('{') && line.ends_with('}')
-                         ? simdjson::error_message(error)
-                         : "write one whole object on each line and nothing else, as `jq -c` does");
+  // Visits the members of a row. An entry of a list or a map may also be a bare key, which is
+  // visited as the key's member. Sets `*id` to the name that the entry has by its place, if any.
+  absl::Status ForEachMember(std::string_view row, std::string* id, JsonParser::Visitor visit) {
+    const Layout layout = rows_.layout();
+    const auto visit_entry = [&](const JsonValue& entry) {
+      *id = layout == Layout::kMap ? std::string(entry.name) : std::to_string(position() - 1);
+      bare_ = !entry.is_object();
+      if (!bare_) return row_parser_.ForEach(entry.raw, visit);
+      return visit({.name = names_[kKey], .raw = entry.raw, .text = entry.text});
+    };
+    bare_ = false;
+    absl::Status status;
+    if (layout == Layout::kMap || (layout == Layout::kList && !row.starts_with('{'))) {
+      status = entry_parser_.ForEach(row, visit_entry, layout == Layout::kMap ? "{}" : "[]");
+    } else if (row.starts_with('{') && row.ends_with('}')) {
+      status = row_parser_.ForEach(row, visit);
+    } else {
+      status = absl::DataLossError("each row is one whole object, from { to }");
     }
-    return absl::OkStatus();
+    if (status.ok() || !absl::IsDataLoss(status)) return status;
+    return Invalid("%s: expected %s, but found %s: %s", rows_.Place(position()),
+                   row.starts_with('{') || layout == Layout::kLines ? "a JSON object" : "JSON",
+                   Quoted(row), status.message());
   }
 
-  bool Names(std::string_view name, Field field) const {
-    return name.size() == names_[field].size() && !name.empty() &&
-           (name == names_[field] || IsNamed(name, names_[field]));
-  }
-
-  // Refuses a chosen name that no row has, before any row is given out. `*object` is the first row,
+  // Refuses a chosen name that no row has, before any row is given out. `*row` is the first row,
   // before and after. A pipe cannot be searched, so there the first row must have every name.
-  absl::Status FindChosenFields(simdjson::dom::object* object) {
+  absl::Status FindChosenFields(std::string_view* row) {
+    std::string id;
     for (bool first = true;; first = false) {
-      for (const auto member : *object) {
-        std::erase_if(unmet_, [&](Field field) { return Names(member.key, field); });
-      }
+      ENGRAM_RETURN_IF_ERROR(ForEachMember(*row, &id, [&](const JsonValue& member) {
+        const bool named = !bare_ || rows_.in_key_member();
+        std::erase_if(unmet_,
+                      [&](Field field) { return named && names_.Names(member.name, field); });
+        return absl::OkStatus();
+      }));
       if (unmet_.empty()) {
         if (first) return absl::OkStatus();
         ENGRAM_RETURN_IF_ERROR(input_.Rewind());
-        return ReadObject(object);
+        rows_ = unread_rows_;
+        return rows_.Next(row);
       }
-      const absl::Status status = input_.size() ? ReadObject(object) : End();
+      const absl::Status status = input_.size() ? rows_.Next(row) : End();
       if (absl::IsOutOfRange(status)) break;
       ENGRAM_RETURN_IF_ERROR(status);
     }
@@ -141,25 +136,35 @@ class JsonSource final : public Source {
                    input_.size() ? "" : " (in a pipe it must, if only as null)");
   }
 
-  absl::Status ReadMember(std::string_view name, Json json, PerField<bool>* seen, Item* item) {
-    const bool base64 = name == kBase64Payload && job_.column(kPayload).empty();
+  absl::Status ReadMember(const JsonValue& member, PerField<bool>* seen, Item* item) {
+    const bool base64 = member.name == kBase64Payload && job_.column(kPayload).empty();
     bool read = false;
-    for (const Field field : kFields) {
-      if (!Names(name, field) && !(base64 && field == kPayload)) continue;
+    for (uint32_t fields = names_.FieldsOf(member.name) | (base64 ? 1 << kPayload : 0); fields != 0;
+         fields &= fields - 1) {
+      const auto field = static_cast<Field>(std::countr_zero(fields));
       if (field == kValue && job_.purpose == Purpose::kRecall) continue;
       if (std::exchange((*seen)[field], true)) return Placed(field, Invalid("is given twice"));
-      ENGRAM_RETURN_IF_ERROR(Placed(field, ReadField(field, json, base64, item)));
+      ENGRAM_RETURN_IF_ERROR(Placed(field, ReadField(field, member, base64, item)));
       read = true;
     }
-    if (!read && job_.purpose == Purpose::kStore && unread_.size() < kMostNotes &&
-        std::find(unread_.begin(), unread_.end(), name) == unread_.end()) {
-      unread_.emplace_back(name);
-      job_.Note(absl::StrFormat("%s: leaving out the field %s", input_.name(), Quoted(name)));
-    }
+    if (!read) NoteUnread(member.name);
     return absl::OkStatus();
   }
 
-  absl::Status ReadField(Field field, Json json, bool base64, Item* item) {
+  void NoteUnread(std::string_view name) {
+    if (job_.purpose != Purpose::kStore || unread_.size() == kMostNotes ||
+        std::find(unread_.begin(), unread_.end(), name) != unread_.end()) {
+      return;
+    }
+    unread_.emplace_back(name);
+    job_.Note(absl::StrFormat("%s: leaving out the field %s", input_.name(), Quoted(name)));
+  }
+
+  void NoteWrapper() {
+    for (const std::string& name : rows_.left_out()) NoteUnread(name);
+  }
+
+  absl::Status ReadField(Field field, const JsonValue& json, bool base64, Item* item) {
     switch (field) {
       case kId:
         return ReadLabel(json, &item->id);
@@ -167,59 +172,56 @@ class JsonSource final : public Source {
         return ReadPattern(json, &job_.keys, &item->key);
       case kValue:
         return ReadPattern(json, &job_.values, &item->value);
+      case kKnown:
+        return ReadPattern(json, &job_.masks, &mask_);
       case kPayload:
         return ReadPayload(json, base64, &item->payload);
       case kTags:
         break;
     }
-    return ReadTags(json, &item->tags);
+    const auto add = [&](const JsonValue& tag) {
+      return ReadLabel(tag, &item->tags.emplace_back());
+    };
+    return json.is_array() ? tags_parser_.ForEach(json.raw, add) : add(json);
   }
 
-  absl::Status ReadPattern(Json json, PatternColumn* column, Pattern* pattern) {
-    if (std::string_view text; json.get(text) == simdjson::SUCCESS) {
-      return column->Parse(Trim(text), position(), pattern);
-    }
-    const Notation notation = job_.options.notation;
-    if (IsInteger(json)) {
-      if (notation != Notation::kInt && notation != Notation::kSignedInt) {
-        return Expected("a string (for integers, use --notation int)", json);
+  absl::Status ReadPattern(const JsonValue& json, PatternColumn* column, Pattern* pattern) {
+    if (json.is_string()) return column->Parse(Trim(json.text), position(), pattern);
+    if (json.is_array()) {
+      if (json.raw.find('n') == std::string_view::npos) {
+        return column->ParseList(json.raw, position(), pattern);
       }
-      return column->Parse(simdjson::minify(json), position(), pattern);
+      const absl::string_view list(json.raw.data(), json.raw.size());
+      return column->ParseList(absl::StrReplaceAll(list, {{"null", "?"}}), position(), pattern);
     }
-    simdjson::dom::array array;
-    if (json.get(array) != simdjson::SUCCESS) {
-      return Expected("a string, a whole number in all its digits, or an array of bits", json);
+    if (!json.is_integer()) {
+      return Expected("a string, a whole number in all its digits, or an array of bits or bytes",
+                      json);
     }
-    bits_.assign(1, '[');
-    for (const Json bit : array) {
-      double number = 0;
-      if (bit.is_bool()) {
-        number = bit.get_bool().value_unsafe() ? 1 : 0;
-      } else if (!bit.is_null() && (bit.get(number) != simdjson::SUCCESS ||
-                                    (number != 0 && number != 1 && number != -1))) {
-        return Expected("a bit (0, 1, -1, true, false, or null if unknown)", bit);
-      }
-      bits_ += bit.is_null() ? "?," : number == 1 ? "1," : number == 0 ? "0," : "-1,";
+    if (!IsDecimal(job_.options.notation)) {
+      return Expected("a string (for integers, use --notation int)", json);
     }
-    bits_.back() = ']';
-    return column->ParseBits(bits_, position(), pattern);
+    return column->Parse(json.raw, position(), pattern);
   }
-
-  static constexpr size_t kMostNotes = 8;
 
   Input& input_;
   Job& job_;
-  PerField<std::string_view> names_;
+  const JsonNames names_;
+  const JsonRows unread_rows_;  // to start again from
+  JsonRows rows_;
   std::vector<Field> unmet_;  // chosen, and in no row so far
-  simdjson::dom::parser parser_;
-  std::string bits_;
+  bool bare_ = false;         // the last row was a key by itself
+  JsonParser entry_parser_;
+  JsonParser row_parser_;
+  JsonParser tags_parser_;
+  Pattern mask_;
   std::vector<std::string> unread_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> NewJsonSource(Input* input, Job* job) {
-  return std::make_unique<JsonSource>(input, job);
+std::unique_ptr<Source> NewJsonSource(Input* input, Job* job, Format format) {
+  return std::make_unique<JsonSource>(input, job, format);
 }
 
 }  // namespace engram::files

@@ -29,8 +29,9 @@ void AppendField(std::string_view opening, const Pattern& pattern, Notation nota
 
 bool IsUtf8(std::string_view text) {
   // Most ids and tags are short and ASCII, for which this is quicker than the call.
-  uint8_t all = 0;
-  for (const char c : text) all |= c;
+  constexpr size_t kShort = 256;
+  uint8_t all = text.size() < kShort ? 0 : 0x80;
+  for (const char c : text.substr(0, kShort)) all |= c;
   return all < 0x80 || simdjson::validate_utf8(text.data(), text.size());
 }
 

@@ -19,15 +19,19 @@ namespace {
 
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr size_t kMaxHeaderBytes = 65536;
+// An array in Fortran order has no whole row until its last column, so it is held in RAM.
+constexpr uint64_t kMaxFortranBytes = uint64_t{1} << 30;
 
 struct Array {
   char kind = 0;  // 'b', 'i', 'u' or 'f'
   size_t item_bytes = 0;
   bool big_endian = false;
+  bool fortran_order = false;  // the first axis varies fastest
   std::vector<uint64_t> shape;
   uint64_t elements = 1;
 
   bool integer() const { return kind == 'i' || kind == 'u'; }
+  bool is(char of_kind, size_t bytes) const { return kind == of_kind && item_bytes == bytes; }
 };
 
 // What follows `'name':` in the header.
@@ -61,10 +65,27 @@ absl::StatusOr<Array> ParseHeader(std::string_view header) {
   }
   const auto axes =
       std::count_if(array.shape.begin(), array.shape.end(), [](uint64_t size) { return size > 1; });
-  if (Entry(header, "'fortran_order'").starts_with("True") && axes > 1) {
-    return Invalid("is in Fortran order, column by column; save numpy.ascontiguousarray(a)");
+  array.fortran_order =
+      Entry(header, "'fortran_order'").starts_with("True") && axes > 1 && array.elements > 0;
+  if (array.fortran_order && array.elements > kMaxFortranBytes / array.item_bytes) {
+    return Invalid("is in Fortran order and over %d GiB; save numpy.ascontiguousarray(a)",
+                   kMaxFortranBytes >> 30);
   }
   return array;
+}
+
+// Where an array in Fortran order keeps each of the first `count` elements of C order, in bytes.
+std::vector<size_t> FortranOffsets(const Array& array, size_t count) {
+  std::vector<size_t> offsets = {0};
+  size_t stride = array.elements * array.item_bytes;
+  for (size_t axis = array.shape.size(); offsets.size() < count;) {
+    stride /= array.shape[--axis];
+    const size_t inner = offsets.size();
+    for (size_t i = inner; i < inner * array.shape[axis]; ++i) {
+      offsets.push_back(offsets[i - inner] + stride);
+    }
+  }
+  return offsets;
 }
 
 template <typename T>
@@ -103,27 +124,35 @@ class NpySource final : public Source {
   absl::Status Next(Item* item) override {
     if (row_elements_ == 0) ENGRAM_RETURN_IF_ERROR(Begin());
     const size_t row_bytes = row_elements_ * array_.item_bytes;
-    const bool done = row_ == array_.elements / row_elements_;
+    const bool done = row_ * row_elements_ == array_.elements;
     std::string_view bytes;
-    ENGRAM_RETURN_IF_ERROR(input_.Peek(done ? 1 : row_bytes, &bytes));
     if (done) {
-      if (bytes.empty()) return End();
-      return Invalid("%s: goes on after its array; save one array in a file", input_.name());
+      ENGRAM_RETURN_IF_ERROR(input_.Peek(held_bytes_ + 1, &bytes));
+      if (bytes.size() > held_bytes_) {
+        return Invalid("%s: goes on after its array; save one array in a file", input_.name());
+      }
+      return End();
     }
-    if (bytes.size() < row_bytes) {
+    ENGRAM_RETURN_IF_ERROR(input_.Peek(std::max(row_bytes, held_bytes_), &bytes));
+    if (bytes.size() < std::max(row_bytes, held_bytes_)) {
       return Invalid("%s: is cut short, after %d of %d rows", input_.name(), row_,
                      array_.elements / row_elements_);
     }
+    if (array_.fortran_order) {
+      bytes = GatherRow(bytes.data());
+    } else {
+      input_.Skip(row_bytes);
+    }
     ++row_;
-    input_.Skip(row_bytes);
     item->id.clear();
     item->payload.clear();
     item->tags.clear();
     const uint32_t key_bits = job_.spec.key_bits;
     const size_t key_bytes = Elements(layout_, key_bits) * array_.item_bytes;
-    ENGRAM_RETURN_IF_ERROR(Placed(kKey, Decode(bytes.data(), key_bits, &item->key)));
+    ENGRAM_RETURN_IF_ERROR(Placed(kKey, Decode(bytes.data(), key_bits, &job_.keys, &item->key)));
     if (key_bytes < row_bytes) {
-      return Placed(kValue, Decode(bytes.data() + key_bytes, job_.spec.value_bits, &item->value));
+      return Placed(kValue, Decode(bytes.data() + key_bytes, job_.spec.value_bits, &job_.values,
+                                   &item->value));
     }
     if (!item->value.empty()) item->value = Pattern();
     return absl::OkStatus();
@@ -137,7 +166,7 @@ class NpySource final : public Source {
 
   std::optional<Notation> notation() const override {
     if (layout_ != Layout::kNumbers) {
-      return layout_ == Layout::kPacked ? Notation::kHex : Notation::kBits;
+      return layout_ == Layout::kBits ? Notation::kBits : Notation::kHex;
     }
     return array_.kind == 'i' ? Notation::kSignedInt : Notation::kInt;
   }
@@ -146,6 +175,7 @@ class NpySource final : public Source {
 
  private:
   enum class Layout : uint8_t { kBits, kPacked, kNumbers };
+  using Digits = std::array<char, 20>;
 
   static size_t Elements(Layout layout, uint32_t width) {
     if (layout == Layout::kNumbers) return width == 0 ? 0 : 1;
@@ -171,9 +201,9 @@ class NpySource final : public Source {
     if (!array.ok()) return At(input_.name(), array.status());
     array_ = *std::move(array);
 
-    // A flat array of as many integers as a row has bits is one row only if they all are bits.
+    // An array of as many integers as a row has bits is one row only if they all are bits.
     bool may_be_bits = true;
-    if (MayBeNumbers() && array_.elements <= 128) {
+    if (array_.integer() && array_.elements <= job_.spec.key_bits + job_.spec.value_bits) {
       const size_t data = start + length;
       ENGRAM_RETURN_IF_ERROR(input_.Peek(data + array_.elements * array_.item_bytes, &bytes));
       ClassifyAll(bytes.data() + data,
@@ -181,13 +211,27 @@ class NpySource final : public Source {
       may_be_bits = chars_.find('x') == kNowhere;
     }
     ENGRAM_RETURN_IF_ERROR(ChooseLayout(may_be_bits));
+    const Notation asked = job_.options.notation;
+    packed_as_is_ = layout_ == Layout::kPacked && asked != Notation::kInt8Offset &&
+                    array_.is(asked == Notation::kInt8 ? 'i' : 'u', 1);
+    if (array_.fortran_order) {
+      offsets_ = FortranOffsets(array_, row_elements_);
+      held_bytes_ = array_.elements * array_.item_bytes;
+    }
     input_.Skip(start + length);
     return absl::OkStatus();
   }
 
-  bool AskedForNumbers() const {
-    return job_.options.notation == Notation::kInt || job_.options.notation == Notation::kSignedInt;
+  std::string_view GatherRow(const char* data) {
+    const size_t size = array_.item_bytes;
+    gathered_.resize(offsets_.size() * size);
+    for (size_t i = 0; i < offsets_.size(); ++i) {
+      std::memcpy(&gathered_[i * size], data + offsets_[i] + row_ * size, size);
+    }
+    return gathered_;
   }
+
+  bool AskedForNumbers() const { return IsDecimal(job_.options.notation); }
 
   bool MayBeNumbers() const {
     return array_.integer() && std::max(job_.spec.key_bits, job_.spec.value_bits) <= 64 &&
@@ -211,8 +255,12 @@ class NpySource final : public Source {
     uint64_t row = 1;
     for (size_t axis = 1; axis < shape.size(); ++axis) row *= shape[axis];
     const bool flat = shape.size() == 1;
-    const bool bytes = array_.kind == 'u' && array_.item_bytes == 1;
+    const bool bytes = array_.is('u', 1);
+    const auto packed = [&] {
+      return Fits(Layout::kPacked, row) || (flat && Fits(Layout::kPacked, array_.elements));
+    };
     if (AskedForNumbers() && MayBeNumbers() && Fits(Layout::kNumbers, row)) return {};
+    if (IsByteList(job_.options.notation) && array_.integer() && packed()) return {};
     const bool many = !flat && (Fits(Layout::kBits, row) || (bytes && Fits(Layout::kPacked, row)));
     if (many || (may_be_bits && Fits(Layout::kBits, array_.elements))) {
       if (layout_ == Layout::kBits && shape.size() == (many ? 3U : 2U) &&
@@ -224,6 +272,15 @@ class NpySource final : public Source {
     }
     if (MayBeNumbers() && Fits(Layout::kNumbers, row)) return absl::OkStatus();
     if (flat && bytes && Fits(Layout::kPacked, array_.elements)) return absl::OkStatus();
+    if (array_.is('i', 1) && job_.spec.key_bits > 8 && packed()) {
+      return Invalid(
+          "%s: has int8 bytes (use --notation int8 if they are in two's complement, or "
+          "--notation int8-offset if 128 was taken from each, as in sentence-transformers)",
+          input_.name());
+    }
+    if (array_.integer() && row > 1 && Fits(Layout::kPacked, row)) return absl::OkStatus();
+    // Reading it as bits will say which element is none.
+    if (!flat && Fits(Layout::kBits, array_.elements)) return absl::OkStatus();
     const MemorySpec& spec = job_.spec;
     return Invalid(
         "%s: expected rows of %d bits or of %d packed uint8%s, but the array has shape (%s) and "
@@ -245,12 +302,34 @@ class NpySource final : public Source {
     classify(array_, data, count, chars_.data());
   }
 
-  absl::Status Decode(const char* data, uint32_t width, Pattern* pattern) {
-    ENGRAM_ASSIGN_OR_RETURN(*pattern, layout_ == Layout::kPacked
+  absl::Status Decode(const char* data, uint32_t width, PatternColumn* column, Pattern* pattern) {
+    if (layout_ != Layout::kBits && !packed_as_is_)
+      return DecodeNumbers(data, width, column, pattern);
+    ENGRAM_ASSIGN_OR_RETURN(*pattern, packed_as_is_
                                           ? Pattern::FromBytes(width, {data, BytesFor(width)})
-                                      : layout_ == Layout::kBits ? FromBits(data, width)
-                                                                 : FromNumber(data, width));
+                                          : FromBits(data, width));
     return absl::OkStatus();
+  }
+
+  absl::Status DecodeNumbers(const char* data, uint32_t width, PatternColumn* column,
+                             Pattern* pattern) {
+    if (layout_ == Layout::kPacked && array_.is('i', 1) &&
+        job_.options.notation == Notation::kInt8Offset) {
+      for (char& byte : chars_.assign(data, BytesFor(width))) byte ^= '\x80';
+      ENGRAM_ASSIGN_OR_RETURN(*pattern, Pattern::FromBytes(width, chars_));
+      return absl::OkStatus();
+    }
+    // Other numbers go the way of those in a text file, and so meet the same checks.
+    Digits digits;
+    if (layout_ == Layout::kNumbers) {
+      return column->ParseAs(Notation::kInt, InDecimal(data, &digits), row_, pattern);
+    }
+    chars_.assign(1, '[');
+    for (size_t i = 0; i < BytesFor(width); ++i) {
+      chars_.append(InDecimal(data + i * array_.item_bytes, &digits)) += ',';
+    }
+    chars_.back() = ']';
+    return column->ParseList(chars_, row_, pattern);
   }
 
   absl::StatusOr<Pattern> FromBits(const char* data, uint32_t width) {
@@ -270,27 +349,32 @@ class NpySource final : public Source {
     return ParsePattern(chars_, width, Notation::kBits);
   }
 
-  absl::StatusOr<Pattern> FromNumber(const char* data, uint32_t width) const {
+  std::string_view InDecimal(const char* data, Digits* digits) const {
     const size_t spare = 64 - 8 * array_.item_bytes;
     uint64_t x = 0;
     std::memcpy(&x, data, array_.item_bytes);
     x = array_.big_endian ? Swapped(x) : x << spare;
-    std::array<char, 20> text{};
+    Digits& text = *digits;
     const std::to_chars_result end =
         array_.kind == 'i'
             ? std::to_chars(text.begin(), text.end(), static_cast<int64_t>(x) >> spare)
             : std::to_chars(text.begin(), text.end(), x >> spare);
-    return ParsePattern({text.data(), end.ptr}, width, Notation::kInt);
+    return {text.data(), end.ptr};
   }
 
   Input& input_;
   Job& job_;
   Array array_;
   Layout layout_ = Layout::kBits;
-  size_t row_elements_ = 0;  // 0 until the header is read
+  bool packed_as_is_ = false;  // the array holds the very bytes of the patterns
+  size_t row_elements_ = 0;    // 0 until the header is read
   std::optional<Shape> shape_;
   uint64_t row_ = 0;
   std::string chars_;
+  // For Fortran order: the array's size, where the first row's elements are, and the last row.
+  size_t held_bytes_ = 0;
+  std::vector<size_t> offsets_;
+  std::string gathered_;
   bool has_zero_ = false;
   bool has_minus_one_ = false;
 };

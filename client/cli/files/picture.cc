@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <csetjmp>
 #include <cstdio>
+#include <new>
 #include <system_error>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "engram/notation.h"
 #include "engram/status.h"
@@ -31,17 +32,70 @@ absl::StatusOr<Picture> FromBits(const std::string& bits, Shape shape) {
   return Picture{std::move(pattern), shape};
 }
 
+// Reads the samples as the file has them. libpng's simplified API would not: it applies the file's
+// gamma, and scrambles interlaced 16-bit pictures. libpng reports an error by a long jump, so the
+// two functions that call it hold nothing with a destructor.
+class PngReader {
+ public:
+  explicit PngReader(std::string_view bytes) : unread_(bytes) {
+    if (info_ == nullptr) throw std::bad_alloc();
+    png_set_read_fn(png_, &unread_, Supply);
+  }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  absl::Status error() const { return Invalid("is a damaged PNG: %s", error_); }
+
+  bool ReadShape(Shape* shape) {
+    if (setjmp(png_jmpbuf(png_)) != 0) return false;
+    // This skips every optional chunk but transparency, and so text that would inflate.
+    png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+    png_read_info(png_, info_);
+    *shape = {png_get_image_width(png_, info_), png_get_image_height(png_, info_)};
+    return true;
+  }
+
+  // Gives four bytes a pixel: red, green, blue and alpha.
+  bool ReadPixels(uint8_t** rows) {
+    if (setjmp(png_jmpbuf(png_)) != 0) return false;
+    png_set_expand(png_);
+    png_set_scale_16(png_);
+    png_set_gray_to_rgb(png_);
+    png_set_add_alpha(png_, 0xffff, PNG_FILLER_AFTER);
+    png_set_interlace_handling(png_);
+    png_read_update_info(png_, info_);
+    png_read_image(png_, rows);
+    return true;
+  }
+
+ private:
+  static void Supply(png_struct* png, png_byte* to, size_t size) {
+    auto& unread = *static_cast<std::string_view*>(png_get_io_ptr(png));
+    if (size > unread.size()) png_error(png, "it is cut short");
+    unread.remove_prefix(unread.copy(reinterpret_cast<char*>(to), size));
+  }
+  static void Fail(png_struct* png, const char* message) {
+    *static_cast<std::string*>(png_get_error_ptr(png)) = message;
+    png_longjmp(png, 1);
+  }
+  static void Ignore(png_struct* /*png*/, const char* /*warning*/) {}
+
+  std::string_view unread_;
+  std::string error_;
+  png_struct* png_ = png_create_read_struct(PNG_LIBPNG_VER_STRING, &error_, Fail, Ignore);
+  png_info* info_ = png_create_info_struct(png_);
+};
+
 absl::StatusOr<Picture> DecodePng(std::string_view bytes, uint32_t pixels) {
-  png_image image{.version = PNG_IMAGE_VERSION};
-  const absl::Cleanup release = [&] { png_image_free(&image); };
-  const auto damaged = [&] { return Invalid("is a damaged PNG: %s", image.message); };
-  if (png_image_begin_read_from_memory(&image, bytes.data(), bytes.size()) == 0) return damaged();
-  const Shape shape{image.width, image.height};
+  PngReader reader(bytes);
+  Shape shape;
+  if (!reader.ReadShape(&shape)) return reader.error();
   ENGRAM_RETURN_IF_ERROR(CheckShape(shape, pixels));
-  image.format = PNG_FORMAT_RGBA;
-  image.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;  // so that half of the range is mid-grey at any depth
   std::vector<uint8_t> rgba(size_t{pixels} * 4);
-  if (png_image_finish_read(&image, nullptr, rgba.data(), 0, nullptr) == 0) return damaged();
+  std::vector<uint8_t*> rows(shape.rows);
+  for (size_t row = 0; row < rows.size(); ++row) rows[row] = &rgba[row * shape.columns * 4];
+  if (!reader.ReadPixels(rows.data())) return reader.error();
   std::string bits(pixels, '?');
   for (size_t i = 0; i < pixels; ++i) {
     const uint8_t* pixel = &rgba[i * 4];

@@ -5,9 +5,10 @@
 #include <map>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
+#include "files/formats.h"
+#include "files/json_writer.h"
 
 namespace engram::files {
 namespace {
@@ -26,6 +27,7 @@ class Pictures : public Source {
 
  protected:
   absl::Status Read(Input* input, const std::string& id, Item* item) {
+    if (!IsUtf8(id)) return Invalid("%s: its name is the id, and is not UTF-8", input->name());
     std::string_view bytes;
     ENGRAM_RETURN_IF_ERROR(input->Peek(kMaxRowBytes, &bytes));
     if (bytes.size() >= kMaxRowBytes) {
@@ -90,10 +92,6 @@ class FolderSource final : public Pictures {
 };
 
 }  // namespace
-
-std::string Extension(const std::string& path) {
-  return absl::AsciiStrToLower(std::filesystem::path(path).extension().native());
-}
 
 absl::StatusOr<Folder> Folder::List(const std::string& path, const Job& job) {
   std::map<std::string, uint64_t> pictures;

@@ -21,9 +21,6 @@ struct Folder {
   std::vector<uint64_t> bytes;     // of the first i files, for each i up to all of them
 };
 
-// In lower case, with its dot.
-std::string Extension(const std::string& path);
-
 // The pointers outlive the source. A folder's position() is the number of pictures read.
 std::unique_ptr<Source> NewPictureSource(Input* input, std::string id, Job* job);
 std::unique_ptr<Source> NewFolderSource(const Folder* folder, Job* job);

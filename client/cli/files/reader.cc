@@ -3,10 +3,10 @@
 #include <filesystem>
 #include <utility>
 
-#include "absl/strings/ascii.h"
 #include "engram/status.h"
 #include "files/checks.h"
 #include "files/columns.h"
+#include "files/formats.h"
 #include "files/picture_source.h"
 #include "files/source.h"
 #include "files/tagged_reader.h"
@@ -18,42 +18,15 @@ constexpr size_t kBatchBytes = size_t{16} << 20;
 constexpr size_t kKeptPayloadBytes = 1024;
 constexpr size_t kCheckRows = 1024;  // few enough to stay in the cache
 
-std::optional<Format> FormatOfName(const std::string& path) {
-  const std::string extension = Extension(path);
-  if (extension == ".jsonl" || extension == ".ndjson" || extension == ".json") {
-    return Format::kJsonLines;
-  }
-  if (extension == ".csv") return Format::kCsv;
-  if (extension == ".tsv") return Format::kTsv;
-  if (extension == ".npy") return Format::kNpy;
-  if (extension == ".png" || extension == ".pbm") return Format::kPicture;
-  return std::nullopt;
-}
-
-// Waits for no more than the first line that is not blank.
-absl::StatusOr<Format> FormatOfContent(Input* input) {
-  constexpr size_t kTellingBytes = 12;
-  constexpr size_t kMostBlankBytes = 4096;
-  std::string_view bytes;
-  for (size_t wanted = 1; wanted < kMostBlankBytes; wanted = bytes.size() + 1) {
-    ENGRAM_RETURN_IF_ERROR(input->Peek(wanted, &bytes));
-    const std::string_view text = Trim(bytes);
-    const std::string_view rest = bytes.substr(text.data() - bytes.data());
-    const bool whole_line = !text.empty() && rest.find_first_of("\r\n") != std::string_view::npos;
-    if (bytes.size() < wanted || whole_line || text.size() >= kTellingBytes) break;
-  }
-  if (bytes.starts_with("\x93NUMPY")) return Format::kNpy;
-  const bool pbm = (bytes.starts_with("P1") || bytes.starts_with("P4")) && bytes.size() > 2 &&
-                   absl::ascii_isspace(bytes[2]) && bytes[2] != '\t';
-  if (pbm || bytes.starts_with("\x89PNG")) return Format::kPicture;
-  return Trim(bytes).starts_with('{') ? Format::kJsonLines : Format::kLines;
-}
-
 absl::Status CheckChoices(const Job& job, Format format) {
-  const bool value_will_do =
-      job.purpose == Purpose::kComplete && job.spec.hetero() && job.spec.value_bits <= 64;
-  if (job.options.notation == Notation::kInt && job.spec.key_bits > 64 && !value_will_do) {
-    return Invalid("--notation int holds up to 64 bits, but the keys have %d", job.spec.key_bits);
+  ENGRAM_RETURN_IF_ERROR(CheckNotation(job.options.notation, job.spec));
+  const bool json = format == Format::kJson || format == Format::kJsonLines;
+  const bool binary = format == Format::kNpy || format == Format::kPicture;
+  if (binary && !job.options.encoding.empty()) {
+    return Invalid("--encoding does not apply to an array or a picture");
+  }
+  if (job.options.header && (json || binary || format == Format::kFps)) {
+    return Invalid("--header applies only to a table");
   }
   for (const Field field : kFields) {
     if (job.column(field).empty()) continue;
@@ -61,11 +34,16 @@ absl::Status CheckChoices(const Job& job, Format format) {
     const auto refuse = [&](std::string_view why) {
       return Invalid("--%s-column %s", kFieldNames[field], why);
     };
-    if (format == Format::kNpy || format == Format::kPicture) {
-      return refuse("does not apply to an array or a picture");
+    if (binary) return refuse("does not apply to an array or a picture");
+    if (format == Format::kFps) {
+      return refuse(
+          "does not apply to an FPS file, which has its own ids and bit order. Release 1 read it "
+          "as a table, in the other bit order. For a memory that was filled that way, add --format "
+          "lines, or follow the upgrade step in docs/changelog.md; for a new one, leave out the "
+          "flag");
     }
     if (number == 0U) return refuse("counts from 1");
-    if (number && format == Format::kJsonLines) return refuse("takes a name in JSON Lines");
+    if (number && json) return refuse("takes a name in JSON");
     if (field == kValue && !job.spec.hetero()) return refuse("needs a memory with value bits");
     if (field == kValue && job.purpose == Purpose::kRecall) {
       return refuse("does not apply to recall, which uses only the key; use complete");
@@ -126,7 +104,7 @@ class FileReader final : public Reader {
       // Or each place in a reused batch would come to hold room for the largest payload.
       if (item->payload.capacity() > kKeptPayloadBytes) std::string().swap(item->payload);
       if (!Next(item)) return size_t{0};
-      if (check_ids) positions_.push_back(source_->position());
+      if (check_ids) positions_.push_back(item->id.empty() ? 0 : source_->position());
       return BytesOf(*item) + 1;
     });
     if (const size_t clash = check_ids ? ids_->Add({batch->data(), count}) : count; clash < count) {
@@ -171,12 +149,12 @@ class FileReader final : public Reader {
  private:
   // Begins a pass.
   absl::Status Start() {
-    std::optional<Format> format = folder_ ? Format::kPicture : job_.options.format;
-    if (!format) format = FormatOfName(path_);
-    if (!format) {
-      ENGRAM_ASSIGN_OR_RETURN(format, FormatOfContent(input_.get()));
+    if (folder_) format_ = Format::kPicture;
+    if (!format_) {
+      ENGRAM_ASSIGN_OR_RETURN(format_, Recognize(path_, job_.options, input_.get()));
     }
-    ENGRAM_RETURN_IF_ERROR(CheckChoices(job_, *format));
+    const Format format = *format_;
+    ENGRAM_RETURN_IF_ERROR(CheckChoices(job_, format));
     if (folder_) {
       source_ = NewFolderSource(&*folder_, &job_);
     } else if (format == Format::kPicture) {
@@ -185,10 +163,12 @@ class FileReader final : public Reader {
           input_.get(), named ? std::filesystem::path(path_).filename().native() : "", &job_);
     } else if (format == Format::kNpy) {
       source_ = NewNpySource(input_.get(), &job_);
-    } else if (format == Format::kJsonLines) {
-      source_ = NewJsonSource(input_.get(), &job_);
+    } else if (format == Format::kFps) {
+      source_ = NewFpsSource(input_.get(), &job_);
+    } else if (format == Format::kJson || format == Format::kJsonLines) {
+      source_ = NewJsonSource(input_.get(), &job_, format);
     } else {
-      source_ = NewTableSource(input_.get(), &job_, *format);
+      source_ = NewTableSource(input_.get(), &job_, format);
     }
     return absl::OkStatus();
   }
@@ -223,9 +203,12 @@ class FileReader final : public Reader {
       if (row_bytes == 0) break;
       bytes += row_bytes;
     }
-    for (const auto& [field, column] : {std::pair(kKey, &job_.keys), {kValue, &job_.values}}) {
-      if (absl::Status status = column->CheckRounding(); !status.ok() && !checked_) {
-        ending_ = At(source_->Place(column->rounded_line(), field), status);
+    for (const auto& [field, column] :
+         {std::pair(kKey, &job_.keys), {kValue, &job_.values}, {kKnown, &job_.masks}}) {
+      uint64_t line = 0;
+      if (absl::Status status = column->CheckRowsSoFar(&line);
+          !status.ok() && !checked_ && count > 0) {
+        ending_ = At(source_->Place(line, field), status);
         return 0;
       }
     }
@@ -250,17 +233,23 @@ class FileReader final : public Reader {
   std::vector<std::string> tags_;
   std::unique_ptr<Input> input_;  // or folder_
   std::optional<Folder> folder_;
+  std::optional<Format> format_;
   std::unique_ptr<Source> source_;  // null until a pipe has shown its format
   absl::Status ending_;             // End() or an error, once there are no more rows
   bool checked_ = false;
   std::unique_ptr<IdCheck> ids_ = std::make_unique<IdCheck>();
-  std::vector<uint64_t> positions_;  // of the items in the batch
+  std::vector<uint64_t> positions_;  // of the items in the batch that have ids
   Item cue_row_;
   Item ahead_;  // a row that Ready() has read
   bool has_ahead_ = false;
 };
 
 }  // namespace
+
+absl::Status CheckNotation(Notation notation, const MemorySpec& spec) {
+  if (notation != Notation::kIp || IsAddressWidth(spec.key_bits)) return absl::OkStatus();
+  return Invalid("--notation ip needs keys of 32 or 128 bits, but these have %d", spec.key_bits);
+}
 
 absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const std::string& path,
                                                      const MemorySpec& spec, Purpose purpose,

@@ -19,7 +19,7 @@
 
 namespace engram::files {
 
-enum class Format : uint8_t { kLines, kCsv, kTsv, kJsonLines, kNpy, kPicture };
+enum class Format : uint8_t { kLines, kCsv, kTsv, kJson, kJsonLines, kFps, kNpy, kPicture };
 
 // What the rows are read for.
 enum class Purpose : uint8_t {
@@ -31,18 +31,24 @@ enum class Purpose : uint8_t {
 struct ReadOptions {
   Notation notation = Notation::kAuto;
   std::optional<Format> format;  // by default, told from the file's name and first bytes
+  std::string encoding;          // of text with no byte-order mark; empty for UTF-8
+  std::optional<bool> header;    // whether a table has one; by default, told from its first rows
   // Each is a name, or a number from 1. Empty for the default.
   std::string id_column;
   std::string key_column;
   std::string value_column;
   std::string payload_column;
   std::string tags_column;
+  std::string known_column;  // a mask beside the key, with 1 for each bit that is known
   // Once this is true, reading and waiting end with Cancelled. It must outlive the reader.
   const std::atomic<bool>* stop = nullptr;
   // Told, for the user to see, of what is left out: a column, a file in a folder, or a line that
   // only looks like a header.
   std::function<void(const std::string&)> note;
 };
+
+// Refuses a notation in which the memory's keys cannot be written.
+absl::Status CheckNotation(Notation notation, const MemorySpec& spec);
 
 struct LabelledCue {
   Cue cue;

@@ -17,11 +17,12 @@
 
 namespace engram::files {
 
-enum Field : uint8_t { kId, kKey, kValue, kPayload, kTags };
-inline constexpr std::array kFields = {kId, kKey, kValue, kPayload, kTags};
+enum Field : uint8_t { kId, kKey, kValue, kPayload, kTags, kKnown };
+inline constexpr std::array kFields = {kId, kKey, kValue, kPayload, kTags, kKnown};
 template <typename T>
 using PerField = std::array<T, kFields.size()>;
-inline constexpr PerField<std::string_view> kFieldNames = {"id", "key", "value", "payload", "tags"};
+inline constexpr PerField<std::string_view> kFieldNames = {"id",      "key",  "value",
+                                                           "payload", "tags", "known"};
 
 // One file being read for one memory. It outlasts each pass over the file.
 struct Job {
@@ -31,6 +32,13 @@ struct Job {
   const std::string& column(Field field) const;
   // The first field that has a choice.
   std::optional<Field> chosen() const;
+  // The name that marks the field when the user has chosen none. A mask has no such name.
+  static std::string_view UsualName(Field field) {
+    return field == kKnown ? "" : kFieldNames[field];
+  }
+  bool IsKey(std::string_view text) const {
+    return ParsePattern(text, spec.key_bits, options.notation).ok();
+  }
   void Note(const std::string& message) const;
 
   MemorySpec spec;
@@ -38,14 +46,19 @@ struct Job {
   ReadOptions options;
   PatternColumn keys;
   PatternColumn values;
+  PatternColumn masks;
 };
+
+// Makes the bits of `*key` unknown where `mask` has a 0.
+absl::Status ApplyMask(const Pattern& mask, Pattern* key);
 
 // One pass over the rows of one format. Whether they suit the memory is checked elsewhere.
 class Source {
  public:
   virtual ~Source() = default;
 
-  // Sets every field of `*item`, or gives End(), or NotYet() and can be called again.
+  // Sets every field of `*item`, or gives End(), or NotYet() and can be called again. The id is
+  // UTF-8.
   virtual absl::Status Next(Item* item) = 0;
 
   // Where the last row was, and the words for it: "a.csv, line 3, column 2 (key)".
@@ -85,7 +98,8 @@ inline std::string_view Trim(std::string_view text) {
 
 // The arguments outlive the source.
 std::unique_ptr<Source> NewTableSource(Input* input, Job* job, Format format);
-std::unique_ptr<Source> NewJsonSource(Input* input, Job* job);
+std::unique_ptr<Source> NewJsonSource(Input* input, Job* job, Format format);
+std::unique_ptr<Source> NewFpsSource(Input* input, Job* job);
 std::unique_ptr<Source> NewNpySource(Input* input, Job* job);
 
 }  // namespace engram::files

@@ -6,11 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 #include "files/cells.h"
 #include "files/columns.h"
 #include "files/comments.h"
+#include "files/row_parser.h"
 #include "files/source.h"
 
 namespace engram::files {
@@ -21,11 +23,6 @@ constexpr int kMaxTitleRows = 100;
 constexpr size_t kMaxHeldCommentBytes = size_t{1} << 20;
 // The delimiter of a table with one column, whose bits may then have any separator.
 constexpr char kNoDelimiter = '\n';
-
-void Assign(std::string_view text, std::string* to) {
-  if (text.empty()) return to->clear();
-  to->assign(text);
-}
 
 class TableSource final : public Source {
  public:
@@ -50,9 +47,9 @@ class TableSource final : public Source {
         ENGRAM_RETURN_IF_ERROR(Begin(row, item));
         if (in_data_) return absl::OkStatus();
       } else if (columns_) {
-        return ParseCells(row, item);
-      } else if (!MayBeComment(row)) {
-        return ParseLine(row, item);
+        return parser_.ParseCells(row, item);
+      } else if (absl::ascii_isalnum(row[0]) || !MayBeComment(row)) {
+        return parser_.ParseLine(row, item);
       } else {
         ENGRAM_RETURN_IF_ERROR(CheckComment(row, position()));
         CountComment();
@@ -63,15 +60,11 @@ class TableSource final : public Source {
   uint64_t position() const override { return rows_.line(); }
 
   std::string Place(uint64_t line, Field field) const override {
-    const size_t index = columns_ ? columns_->index[field] : static_cast<size_t>(field == kValue);
-    if (index == kNoColumn) return Line(line);
-    return absl::StrFormat("%s, column %d (%s)", Line(line), index + 1, kFieldNames[field]);
+    return parser_.Place(line, field);
   }
 
  private:
-  std::string Line(uint64_t line) const {
-    return absl::StrFormat("%s, line %d", input_.name(), line);
-  }
+  std::string Line(uint64_t line) const { return parser_.Line(line); }
 
   void CountComment() {
     if (comments_++ == 0) first_comment_ = position();
@@ -88,93 +81,6 @@ class TableSource final : public Source {
     job_.Note(absl::StrFormat("%s: skipped %d comment %s line %d", input_.name(), comments_,
                               comments_ == 1 ? "line, which is" : "lines, starting at",
                               first_comment_));
-  }
-
-  absl::Status ParsePatterns(std::string_view key, std::string_view value, Item* item) {
-    for (const auto& [field, text] : {std::pair(kKey, key), {kValue, value}}) {
-      if (!text.starts_with('#') || ErrorMark(text).empty()) continue;
-      return Placed(field,
-                    Invalid("%s is a spreadsheet's error mark (repair the cell, or widen its "
-                            "column, and export it again)",
-                            Quoted(ErrorMark(text))));
-    }
-    ENGRAM_RETURN_IF_ERROR(Placed(kKey, job_.keys.Parse(key, position(), &item->key)));
-    return Placed(kValue, job_.values.Parse(value, position(), &item->value));
-  }
-
-  absl::Status ParseLine(std::string_view row, Item* item) {
-    item->id.clear();
-    item->payload.clear();
-    item->tags.clear();
-    const Notation notation = job_.options.notation;
-    const uint32_t separated_bits =
-        notation == Notation::kAuto || notation == Notation::kBits ? job_.spec.key_bits : 0;
-    if (!job_.spec.hetero()) {
-      absl::Status status = ParsePatterns(Unwrapped(row), {}, item);
-      if (status.ok()) return status;
-      // If it has more than a key, that is the better thing to say.
-      const KeyAndValue cut = SplitKeyAndValue(row, 0);
-      const bool surplus = cut.key.size() > 2 && !cut.value.empty() && IsKey(cut.key);
-      return surplus ? ParsePatterns(cut.key, cut.value, item) : status;
-    }
-    const KeyAndValue cut = SplitKeyAndValue(row, separated_bits);
-    return ParsePatterns(cut.key, cut.value, item);
-  }
-
-  // Refuses the rest of a line of words as one cell if it could as well be read another way.
-  absl::Status CheckRest(std::string_view row, std::string_view rest) const {
-    const bool shared = columns_->loose != kNoColumn && rest.find(' ') != kNowhere &&
-                        !FromWord(row, columns_->loose).starts_with('"');
-    if (!shared && rest.find_first_of("\r\n") == kNowhere) return absl::OkStatus();
-    return Placed(*columns_->rest,
-                  Invalid("cannot tell whether %s is one cell (put text that holds spaces in "
-                          "quotes, or separate the columns with tabs)",
-                          Quoted(rest)));
-  }
-
-  absl::Status ParseCells(std::string_view row, Item* item) {
-    std::string_view rest = columns_->rest ? FromWord(row, columns_->count - 1) : "";
-    if (rest.starts_with('"')) rest = {};
-    if (!rest.empty()) ENGRAM_RETURN_IF_ERROR(CheckRest(row, rest));
-    if (!splitter_.Split(rest.empty() ? row : row.substr(0, rest.data() - row.data()),
-                         columns_->delimiter)) {
-      return Invalid(
-          "%s, column %d: a quote is out of place (put the whole cell in quotes, and write each "
-          "quote inside it twice)",
-          Line(position()), splitter_.cells().size() + 1);
-    }
-    const Cells& cells = splitter_.cells();
-    for (size_t i = columns_->count; i < cells.size(); ++i) {
-      if (cells[i].empty()) continue;
-      return Invalid(
-          "%s, column %d: expected %d columns, but found %s (put a cell that holds %s "
-          "in quotes)",
-          Line(position()), i + 1, columns_->count, Quoted(cells[i]),
-          Quoted({&columns_->delimiter, 1}));
-    }
-    if (cells.size() < columns_->least) {
-      return Invalid(
-          "%s: has %d columns, but the first row has %d (put a cell that holds %s in quotes)",
-          Line(position()), cells.size(), columns_->least, Quoted({&columns_->delimiter, 1}));
-    }
-    const auto cell = [&](Field field) {
-      const size_t index = columns_->index[field];
-      if (!rest.empty() && index == columns_->count - 1) return rest;
-      return index < cells.size() ? cells[index] : std::string_view();
-    };
-    Assign(Trim(cell(kId)), &item->id);
-    if (job_.purpose == Purpose::kStore) {
-      Assign(cell(kPayload), &item->payload);
-      SplitTags(cell(kTags), &item->tags);
-    }
-    const std::string_view key = Trim(cell(kKey));
-    const std::string_view value = job_.purpose == Purpose::kRecall ? "" : Trim(cell(kValue));
-    if (!key.empty() || !value.empty()) return ParsePatterns(key, value, item);
-    return Placed(kKey, Invalid("expected a key, but the row %s has none there", Quoted(row)));
-  }
-
-  bool IsKey(std::string_view text) const {
-    return ParsePattern(text, job_.spec.key_bits, job_.options.notation).ok();
   }
 
   // Splits by the delimiter that gives the most cells, and returns it. Spaces are a last resort.
@@ -199,6 +105,7 @@ class TableSource final : public Source {
         ColumnsOfHeader(cells, cells.size() == 1 ? kNoDelimiter : delimiter, job_);
     if (!columns.ok()) return At(Line(position()), columns.status());
     columns_ = *std::move(columns);
+    if (header_line_ != 0) guessed_header_.clear();
     header_line_ = position();
     held_comments_.clear();
     unexplained_ = absl::OkStatus();
@@ -207,20 +114,21 @@ class TableSource final : public Source {
 
   // Reads a row that has no header above it.
   absl::Status ParseFirst(std::string_view row, Item* item) {
-    if (!job_.chosen()) return ParseLine(row, item);
     for (const Field field : kFields) {
       if (job_.column(field).empty() || ColumnNumber(job_.column(field))) continue;
       return Invalid("%s: expected a header with a column named %s, but found %s", Line(position()),
                      Quoted(HeaderMark(job_)), Quoted(row));
     }
-    absl::Status first;
+    absl::Status first = job_.chosen() ? absl::OkStatus() : parser_.ParseLine(row, item);
+    if (!job_.chosen() && first.ok()) return first;
     std::string candidates(1, SplitBest(row));
-    candidates += delimiters_;
-    for (const char delimiter : candidates) {
+    columns_ = SpreadColumns(splitter_.cells(), candidates[0], job_);
+    if (columns_ && parser_.ParseCells(row, item).ok()) return absl::OkStatus();
+    for (const char delimiter : job_.chosen() ? candidates + delimiters_ : "") {
       if (!first.ok() && row.find(delimiter) == kNowhere) continue;
       splitter_.Split(row, delimiter);
       columns_ = ColumnsByNumber(row, splitter_.cells(), delimiter, job_);
-      absl::Status status = ParseCells(row, item);
+      absl::Status status = parser_.ParseCells(row, item);
       if (status.ok()) return status;
       first.Update(status);
     }
@@ -235,17 +143,15 @@ class TableSource final : public Source {
       delimiters_.assign(1, text[4]);  // Excel's way to name the delimiter
       return absl::OkStatus();
     }
-    absl::Status status = header_line_ != 0 ? ParseCells(row, item) : absl::OkStatus();
+    ConfirmHeader(row, item);
+    absl::Status status = header_line_ != 0 ? parser_.ParseCells(row, item) : absl::OkStatus();
     if (header_line_ == 0 || !status.ok()) {
-      for (const char delimiter : delimiters_) {
-        if ((delimiter != ' ' || !MayBeComment(row)) && splitter_.Split(row, delimiter) &&
-            IsMarkedHeader(splitter_.cells(), job_) &&
-            (splitter_.cells().size() > 1 || row.find_first_of("\t,;|") == kNowhere)) {
-          return TakeHeader(delimiter);
-        }
-      }
+      if (const std::optional<char> delimiter = SplitHeader(row)) return TakeHeader(*delimiter);
     }
-    if (header_line_ == 0) status = ParseFirst(row, item);
+    if (header_line_ == 0) {
+      status = ParseFirst(row, item);
+      if (status.ok()) ENGRAM_RETURN_IF_ERROR(CheckNotLabels(row));
+    }
     if (status.ok()) return StartData(row);
     if (header_line_ == 0 && MayBeComment(row)) {
       CountComment();
@@ -253,9 +159,87 @@ class TableSource final : public Source {
       held_bytes_ += row.size() + sizeof(std::string);
       return absl::OkStatus();
     }
+    return job_.options.header ? status : GuessHeader(row, status);
+  }
 
+  // Splits the row and returns its delimiter, if it is surely a header: it has the name that marks
+  // one, the user says so, or it is what pandas writes above an index, such as ",0".
+  std::optional<char> SplitHeader(std::string_view row) {
+    if (job_.options.header == false) return std::nullopt;
+    for (const char delimiter : delimiters_) {
+      if ((delimiter != ' ' || !MayBeComment(row)) && splitter_.Split(row, delimiter) &&
+          IsMarkedHeader(splitter_.cells(), job_) &&
+          (splitter_.cells().size() > 1 || row.find_first_of("\t,;|") == kNowhere)) {
+        return delimiter;
+      }
+    }
+    if (header_line_ != 0 || MayBeComment(row)) return std::nullopt;
     const char delimiter = SplitBest(row);
-    size_t names = CountNames(splitter_.cells());
+    if (job_.options.header) {
+      if (comments_ > 0) guessed_header_ = Quoted(row);  // the user may have meant a comment
+      return delimiter;
+    }
+    const Cells& cells = splitter_.cells();
+    const Labels labels = FindLabels(cells);
+    const bool value_alone =
+        job_.purpose == Purpose::kComplete && job_.spec.hetero() && labels.count == 1;
+    if (!labels.alone || labels.first == 0 || value_alone) return std::nullopt;
+    guessed_header_ = Quoted(row);
+    return delimiter;
+  }
+
+  // Refuses a first row that reads as data, if its key may as well be pandas' label for the column
+  // and the next row, where it has arrived, holds far longer text there.
+  absl::Status CheckNotLabels(std::string_view row) {
+    const char delimiter = SplitBest(row);
+    const Cells& cells = splitter_.cells();
+    const Labels labels = FindLabels(cells);
+    const size_t end = labels.first + labels.count;
+    const auto labelled = [&](size_t index) { return index >= labels.first && index < end; };
+    const bool key_is_label =
+        !columns_ ? labels.alone
+        : columns_->key_parts.empty()
+            ? labelled(columns_->index[kKey])
+            : std::all_of(columns_->key_parts.begin(), columns_->key_parts.end(), labelled);
+    if (!key_is_label || job_.options.header || delimiter == ' ') return absl::OkStatus();
+    const auto length = [&] {
+      size_t sum = 0;
+      for (size_t i = labels.first; i < std::min(end, cells.size()); ++i) sum += cells[i].size();
+      return sum;
+    };
+    const size_t most = length() + 2;
+    std::string_view next;
+    ENGRAM_RETURN_IF_ERROR(input_.Peek(0, &next));
+    next.remove_prefix(std::min(next.find_first_not_of("\r\n"), next.size()));
+    splitter_.Split(next.substr(0, next.find_first_of("\r\n")), delimiter);
+    const bool doubtful = length() > most;
+    splitter_.Split(row, delimiter);
+    if (!doubtful) return absl::OkStatus();
+    return Invalid(
+        "%s: %s could be data, or the header that pandas writes for columns with no names "
+        "(say which with --header no or --header yes)",
+        Line(position()), Quoted(row));
+  }
+
+  // Takes the last row as the header after all, if it had a column for each bit or byte of the key
+  // and this row fills them.
+  void ConfirmHeader(std::string_view row, Item* item) {
+    if (!doubted_) return;
+    columns_ = std::exchange(doubted_, std::nullopt);
+    // So many columns are no accident, and then what is wrong with this row is the better message.
+    constexpr size_t kManyParts = 8;
+    if (columns_->key_parts.size() < kManyParts && !parser_.ParseCells(row, item).ok())
+      return columns_.reset();
+    header_line_ = doubted_line_;
+    held_comments_.clear();
+    unexplained_ = absl::OkStatus();
+  }
+
+  // Handles a row above the data that was refused with `status`, and may be a title or a header.
+  absl::Status GuessHeader(std::string_view row, const absl::Status& status) {
+    const char delimiter = SplitBest(row);
+    const Cells& cells = splitter_.cells();
+    size_t names = CountNames(cells);
     if (delimiter == ' ') names = std::min<size_t>(names, 1);  // they may be the words of a title
     const bool most_names = names > most_names_;
     if (most_names) most_names_ = names;
@@ -265,8 +249,13 @@ class TableSource final : public Source {
     }
     // Only a header of words could itself be a title, and have more below it.
     if (header_line_ != 0 && columns_->delimiter != ' ') return status;
+    if (absl::StatusOr<Columns> columns = ColumnsOfHeader(cells, delimiter, job_);
+        header_line_ == 0 && columns.ok() && LabelsParts(cells, *columns)) {
+      doubted_ = *std::move(columns);
+      doubted_line_ = position();
+    }
     if (unexplained_.ok() || (most_names && names > 1)) {
-      unexplained_ = WithRemedy(status, row, names);
+      unexplained_ = WithRemedy(status, names);
     }
     // Whoever types a wrong pattern into a pipe is not kept waiting for a header.
     const bool typed = !input_.size() && row.find_first_not_of("0123456789abcdefx? ") == kNowhere;
@@ -280,24 +269,22 @@ class TableSource final : public Source {
   }
 
   // Adds to the refusal of a first row, whose cells the splitter holds.
-  absl::Status WithRemedy(const absl::Status& status, std::string_view row, size_t names) const {
-    if (row.find('\0') != kNowhere) {
-      return Invalid("%s: is not UTF-8 text, NumPy, PNG or PBM (save it as one of them)",
-                     input_.name());
-    }
+  absl::Status WithRemedy(const absl::Status& status, size_t names) const {
     const auto with = [&](std::string_view remedy) {
       return Invalid("%s (%s)", status.message(), remedy);
     };
     if (names > 0 && job_.column(kKey).empty()) {
       return with(
-          "if this is a header, choose the key's column with --key-column; if it is a "
-          "title, start it with #");
+          "if this is a header, choose the key's column with --key-column or, if it has a column "
+          "a bit, choose the others with --id-column and its like; if it is a title, start it with "
+          "#");
     }
     if (names > 0 && HeaderMark(job_).empty()) return with("if this is a title, start it with #");
     const Cells& cells = splitter_.cells();
+    if (FindLabels(cells).alone) return with("if this is a header, use --header yes");
     const size_t first = cells.size() > 2 ? 0 : 1;
     for (size_t i = first; !job_.chosen() && i < std::min<size_t>(cells.size(), 100); ++i) {
-      if (cells[i].size() < 3 || !IsKey(cells[i])) continue;
+      if (cells[i].size() < 3 || !job_.IsKey(cells[i])) continue;
       return with(absl::StrFormat("to choose columns, use --key-column %d and its like", i + 1));
     }
     return status;
@@ -313,6 +300,12 @@ class TableSource final : public Source {
     }
     in_data_ = true;
     if (!columns_) return absl::OkStatus();
+    if (columns_->parts_out_of_order && !job_.options.header) {
+      return Invalid(
+          "%s: the key's columns are not in the order of their numbers (sort them, or "
+          "read them from left to right with --header yes)",
+          Line(header_line_));
+    }
     delimiters_.assign(1, columns_->delimiter);
     if (!guessed_header_.empty()) {
       job_.Note(
@@ -330,6 +323,7 @@ class TableSource final : public Source {
   CellSplitter splitter_;
   std::string delimiters_;          // those that the file may have, likeliest first
   std::optional<Columns> columns_;  // none for lines of `KEY [VALUE]`
+  RowParser parser_{input_, rows_, columns_, &splitter_, &job_};
   bool in_data_ = false;
   RowForm form_;
   uint64_t comments_ = 0;
@@ -337,7 +331,9 @@ class TableSource final : public Source {
 
   // What the rows above the data have shown.
   uint64_t header_line_ = 0;
-  std::string guessed_header_;  // quoted, if no known name marks it
+  std::string guessed_header_;      // quoted, if no known name marks it
+  std::optional<Columns> doubted_;  // of the last row, if only the next can show it to be a header
+  uint64_t doubted_line_ = 0;
   size_t most_names_ = 0;
   int titles_ = 0;
   std::vector<std::pair<uint64_t, std::string>> held_comments_;  // with their lines
