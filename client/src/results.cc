@@ -31,6 +31,11 @@ bool IsWellFormed(const v1::PackedResults& packed) {
          static_cast<size_t>(packed.trace_size()) == Sum(packed.trace_counts());
 }
 
+bool IsFound(const Result& result, bool no_radius) {
+  if (result.verdict != Verdict::kAmbiguous) return result.verdict == Verdict::kMatch;
+  return !no_radius || (!result.matches.empty() && result.matches.front().distance == 0);
+}
+
 // Walks the results of one well-formed response.
 class Cursor {
  public:
@@ -106,6 +111,7 @@ absl::Status ResultReader::Read(const v1::QueryResponse& response, size_t cues, 
     if (!continues) ENGRAM_RETURN_IF_ERROR(hand_over());
     if (!cursor.Next(continues, result_).ok()) return Malformed();
     result_.revision = response.revision();
+    result_.found = IsFound(result_, response.no_radius());
     started_ = cue + 1;
   }
   if (response.more()) return absl::OkStatus();

@@ -119,6 +119,8 @@ struct Result {
   std::optional<Stop> stop;
   std::vector<Step> trace;  // with `explain`
   uint64_t revision = 0;    // of the memory that answered
+  // Whether the verdict is kMatch, or would be if no other item tied with the best.
+  bool found = false;
 };
 
 }  // namespace engram

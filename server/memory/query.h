@@ -24,6 +24,7 @@ class Query {
   void WantOnlyBest() { wanted_.top = 1; }
 
   Verdict VerdictOf(const models::Outcome& outcome) const;
+  bool has_radius() const { return has_radius_; }
 
  private:
   Query(const Snapshot& snapshot, models::Question question);

@@ -59,6 +59,7 @@ void ResultWriter::Restart() {
 
 absl::Status ResultWriter::Add(const memory::Query& query,
                                std::span<const models::Outcome> outcomes) {
+  response_.set_no_radius(!query.has_radius());
   const auto prefetch = [&](size_t i, void (memory::Segment::*fetch)(size_t) const) {
     if (i >= outcomes.size() || outcomes[i].matches.empty()) return;
     const bits::Place place = outcomes[i].matches.front().place;

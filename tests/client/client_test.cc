@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <bit>
+#include <bitset>
 #include <csignal>
 #include <cstdio>
 #include <filesystem>
@@ -106,6 +108,37 @@ TEST_F(ClientTest, AJobLargerThanARequestIsAnsweredInOrder) {
   EXPECT_EQ(items.back(), NumberedItems(kCount).back());
   EXPECT_EQ(client_.DeleteItems("m", ids).value(), std::vector<bool>(kCount, true));
   EXPECT_EQ(CountItems(), 0);
+}
+
+TEST_F(ClientTest, FoundIsWhetherAnItemIsNearEnoughHoweverManyTie) {
+  const auto byte = [](uint8_t bits) {
+    return ParsePattern(std::bitset<8>(bits).to_string(), 8).value();
+  };
+  const std::vector<uint8_t> keys = {0x00, 0x00, 0xf0, 0xf3};
+  std::vector<Item> items;
+  items.reserve(keys.size());
+  for (const uint8_t key : keys) items.push_back({std::to_string(items.size()), byte(key)});
+  std::vector<Pattern> cues(256);
+  for (size_t cue = 0; cue < cues.size(); ++cue) cues[cue] = byte(cue);
+
+  using Radius = std::optional<uint32_t>;
+  for (const Radius of_memory : {Radius(), Radius(2)}) {
+    client_.CreateMemory({.name = "bytes", .key_bits = 8, .radius = of_memory}).value();
+    client_.Store("bytes", items).value();
+    for (const Radius of_call : {Radius(), Radius(1)}) {
+      const std::vector<Result> results =
+          client_.Recall("bytes", cues, {.radius = of_call}).value();
+      const int radius = of_call.value_or(of_memory.value_or(0));
+      for (size_t cue = 0; cue < cues.size(); ++cue) {
+        bool near = false;
+        for (const uint8_t key : keys) near |= std::popcount(cue ^ key) <= radius;
+        ASSERT_EQ(results[cue].found, near) << cue;
+        ASSERT_EQ(client_.Recall("bytes", cues[cue], {.radius = of_call}).value().found, near);
+      }
+      EXPECT_EQ(results[0].verdict, Verdict::kAmbiguous);
+    }
+    EXPECT_TRUE(client_.DropMemory("bytes").ok());
+  }
 }
 
 TEST_F(ClientTest, NothingIsCutFromAnswersOrItemsPastTheSizeOfAMessage) {
