@@ -134,15 +134,15 @@ void Declare(Options& options, Flags& flags) {
   options.Add("--tls-client-ca", Path("FILE", flags.access.tls_client_ca),
               "Accept only clients with a certificate from these PEM authorities");
   options.Add("--max-memory", Size(flags.max_memory),
-              "The RAM past which stores are refused (75% of the machine's)");
+              "The RAM for memories; the process takes up to a third more (75% of the machine's)");
   options.Add("--max-requests", Count(flags.limits.max_requests, kMostThreads),
               "The requests in progress past which more are shed (256)");
   options.Add("--max-streams", Count(flags.limits.max_streams, kMostThreads),
               "The most streams open at once (1024)");
   options.Add("--stall-timeout", Time(flags.limits.stall_timeout),
               "End a stream whose caller takes no response for this long (5m)");
-  options.Add("--threads", Count(flags.threads, flags.threads),
-              "How many threads share a batch (one per core)");
+  options.Add("--threads", Count(flags.threads, bits::Threads()),
+              "How many threads share a batch (one per core, within the cgroup's CPU quota)");
   options.Add("--metrics-listen", MetricsListen(flags),
               "Where to serve /metrics (127.0.0.1, at the port of --listen plus 10000)");
   options.Add("--log-level", Choice(flags.log_level, {"info", "warn", "error"}),

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "bits/parallel.h"
-#include "memory/ram_budget.h"
+#include "memory/machine.h"
 #include "rpc/access.h"
 #include "rpc/server.h"
 
@@ -26,7 +26,7 @@ struct Flags {
   rpc::AccessOptions access;
   rpc::Limits limits;
   size_t max_memory = memory::MachineRam() / 4 * 3;
-  size_t threads = bits::Threads();
+  size_t threads = memory::MachineThreads(bits::Threads());
   bool metrics = true;
   std::optional<Address> metrics_listen;
   std::string log_level = "info";

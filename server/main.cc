@@ -119,6 +119,7 @@ absl::Status RestoreOrVerify(const Flags& flags) {
 int Main(int argc, char** argv) {
   Flags flags;
   if (const std::optional<int> status = ParseFlags(argc, argv, flags)) return *status;
+  memory::LimitAllocatorSlack(memory::RamBudget::HeadroomFor(flags.max_memory), flags.threads);
   StartLogging(flags.log_level, flags.log_format == "json");
   const bool serve = flags.command == Flags::Command::kServe;
   HandleSignals(serve ? 0 : 1);

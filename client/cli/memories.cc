@@ -22,10 +22,16 @@ void AppendJson(const MemoryInfo& info, std::string& out) {
   if (spec.coding) json.Word("coding", Name(*spec.coding));
   if (spec.unknown) json.Word("unknown", Name(*spec.unknown));
   json.Number("revision", info.revision).Number("ram_bytes", info.ram_bytes);
+  if (info.unloaded) json.Bool("unloaded", true);
   if (!info.load) return;
   json.Number("load", info.load->load).Number("capacity", info.load->capacity);
   if (info.load->sampled == 0) return;
   json.Number("sampled", info.load->sampled).Number("recalled", info.load->recalled);
+  if (info.load->mended) json.Number("mended", *info.load->mended);
+}
+
+std::string DescribeRam(const MemoryInfo& info) {
+  return (info.unloaded ? "not loaded: needs " : "") + ByteSize(info.ram_bytes);
 }
 
 }  // namespace
@@ -62,11 +68,15 @@ absl::Status Info(const Context& context) {
   if (spec.unknown) table.AddCells({"unknown", Name(*spec.unknown)});
   table.AddCells({"items", Grouped(info.items)});
   table.AddCells({"revision", Grouped(info.revision)});
-  table.AddCells({"RAM", ByteSize(info.ram_bytes)});
+  table.AddCells({"RAM", DescribeRam(info)});
   if (info.load) {
     table.AddCells(
         {spec.model == Model::kWillshaw ? "fill" : "load", DescribeLoad(spec.model, *info.load)});
-    if (info.load->sampled != 0) table.AddCells({"recalls", DescribeRecalled(*info.load)});
+    const Load& load = *info.load;
+    if (load.sampled != 0) table.AddCells({"recalls", DescribeSample(load.recalled, load)});
+    if (load.sampled != 0 && load.mended) {
+      table.AddCells({"mends", DescribeSample(*load.mended, load) + " from a damaged key"});
+    }
   }
   table.WriteTo(context.console.out());
   return absl::OkStatus();
@@ -91,7 +101,7 @@ absl::Status List(const Context& context) {
     table.AddCells({spec.name, Name(spec.model), Grouped(spec.key_bits),
                     spec.hetero() ? Grouped(spec.value_bits) : "",
                     spec.radius ? Grouped(*spec.radius) : "", Grouped(info.items),
-                    ByteSize(info.ram_bytes)});
+                    DescribeRam(info)});
   }
   table.WriteTo(context.console.out());
   return absl::OkStatus();

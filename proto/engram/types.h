@@ -55,6 +55,7 @@ struct Load {
   double capacity = 0;
   uint32_t sampled = 0;
   uint32_t recalled = 0;
+  std::optional<uint32_t> mended;  // absent if it was not measured
 };
 
 struct MemoryInfo {
@@ -63,6 +64,7 @@ struct MemoryInfo {
   uint64_t revision = 0;
   uint64_t ram_bytes = 0;
   std::optional<Load> load;  // networks only
+  bool unloaded = false;     // it does not fit in the server's RAM
 };
 
 struct Item {

@@ -217,10 +217,13 @@ void Write(const Load& load, v1::Load* out) {
   out->set_capacity(load.capacity);
   out->set_sampled(load.sampled);
   out->set_recalled(load.recalled);
+  if (load.mended) out->set_mended(*load.mended);
 }
 
 Load Read(const v1::Load& message) {
-  return {message.load(), message.capacity(), message.sampled(), message.recalled()};
+  Load load{message.load(), message.capacity(), message.sampled(), message.recalled()};
+  if (message.has_mended()) load.mended = message.mended();
+  return load;
 }
 
 void Write(const MemoryInfo& info, v1::Memory* out) {
@@ -229,6 +232,7 @@ void Write(const MemoryInfo& info, v1::Memory* out) {
   out->set_revision(info.revision);
   out->set_ram_bytes(info.ram_bytes);
   if (info.load) Write(*info.load, out->mutable_load());
+  out->set_unloaded(info.unloaded);
 }
 
 absl::StatusOr<MemoryInfo> Read(const v1::Memory& message) {
@@ -238,6 +242,7 @@ absl::StatusOr<MemoryInfo> Read(const v1::Memory& message) {
   info.revision = message.revision();
   info.ram_bytes = message.ram_bytes();
   if (message.has_load()) info.load = Read(message.load());
+  info.unloaded = message.unloaded();
   return info;
 }
 

@@ -1,6 +1,7 @@
 #ifndef ENGRAM_SERVER_BITS_BUFFER_H_
 #define ENGRAM_SERVER_BITS_BUFFER_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <new>
 #include <vector>
@@ -37,6 +38,23 @@ using Buffer = std::vector<T, BufferAllocator<T>>;
 template <typename T, typename Allocator>
 size_t BytesOf(const std::vector<T, Allocator>& vector) {
   return vector.capacity() * sizeof(T);
+}
+
+// Gives back the room that growth left over, unless that is little.
+template <typename T>
+Buffer<T>& Trim(Buffer<T>& buffer) {
+  if (buffer.capacity() - buffer.size() > buffer.size() / 16) {
+    Buffer<T> exact(buffer.size());
+    std::copy(buffer.begin(), buffer.end(), exact.begin());
+    buffer.swap(exact);
+  }
+  return buffer;
+}
+
+// Frees a thread's scratch vector if one job has made it large, since there may be many threads.
+template <typename Vector>
+void ReleaseIfLarge(Vector& scratch) {
+  if (BytesOf(scratch) > size_t{64} << 10) Vector().swap(scratch);
 }
 
 }  // namespace engram::bits

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "bits/parallel.h"
 #include "bits/scan.h"
 
@@ -23,6 +24,14 @@ constexpr double kBet = 0.06;
 // Cues pass over a block together. Over few blocks, small groups keep their own lists in cache.
 constexpr size_t kScanGroup = 256;
 constexpr size_t kScanGroupPerBlock = 4;
+constexpr size_t kScanGroupBytes = size_t{4} << 20;
+// Threads that share one cue's scan each rank their own best, which would multiply a long list.
+constexpr size_t kLongestSharedRanking = 4096;
+
+// The RAM of one cue's lists of slices.
+size_t ScanCueBytes(const Layout& layout) {
+  return sizeof(ScanCue) + sizeof(uint32_t) * (layout.key_bits + layout.value_bits + 64);
+}
 
 // How far the search for one cue has come in one table.
 struct Progress {
@@ -138,6 +147,11 @@ class Searcher {
     thread_local std::vector<uint32_t> slots;
     thread_local std::vector<int32_t> distances;
     thread_local std::vector<std::pair<int32_t, uint32_t>> near;
+    const absl::Cleanup release = [] {
+      ReleaseIfLarge(slots);
+      ReleaseIfLarge(distances);
+      ReleaseIfLarge(near);
+    };
     const TableView& view = tables_[t];
     if (!view.table->index()->Search(substrings, radius, budget, slots)) return false;
     const int32_t covered = std::exchange(search.progress[t].covered, radius);
@@ -167,10 +181,12 @@ class Searcher {
     const size_t tasks = std::min(Threads(), static_cast<size_t>(cost / kTaskCost) + 1);
     size_t blocks = 0;
     for (const TableView& view : tables_) blocks += Blocks(*view.table);
-    const size_t together = std::min(kScanGroup, kScanGroupPerBlock * blocks);
+    const size_t together = std::min(
+        {kScanGroup, kScanGroupPerBlock * blocks, kScanGroupBytes / ScanCueBytes(layout_)});
     size_t groups = (searches.size() + together - 1) / together;
     if (searches.size() >= 32 * tasks) groups = (groups + tasks - 1) / tasks * tasks;
-    const size_t parts = (tasks + groups - 1) / groups;
+    const bool may_share = wanted_.top <= kLongestSharedRanking || wanted_.top == Wanted::kAll;
+    const size_t parts = may_share ? (tasks + groups - 1) / groups : 1;
     std::mutex mutex;
     ParallelFor(groups * parts, 1, [&](size_t task, size_t /*end*/) {
       const size_t begin = searches.size() * (task / parts) / groups;
@@ -265,6 +281,12 @@ class Searcher {
 bool Search(const Layout& layout, std::span<const TableView> tables, std::span<const Cue> cues,
             const Wanted& wanted, std::span<Found> found, const SearchLimits& limits) {
   return Searcher(layout, tables, cues.size(), wanted, limits).Run(cues, found);
+}
+
+size_t SearchBytes(const Layout& layout, size_t cues) {
+  const size_t scanning = std::min(cues + Threads(), kScanGroup * Threads());
+  return cues * (3 * sizeof(CueSearch) + sizeof(Found) + 3 * 8 * layout.row_words()) +
+         std::min(scanning * ScanCueBytes(layout), Threads() * kScanGroupBytes);
 }
 
 }  // namespace engram::bits

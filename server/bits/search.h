@@ -15,7 +15,7 @@ namespace engram::bits {
 // When a search gives up.
 struct SearchLimits {
   std::function<bool()> cancelled;  // may be empty; called from any thread
-  size_t max_hits = Wanted::kAll;   // over all cues, give or take a few thousand
+  size_t max_hits = Wanted::kAll;   // over all cues, give or take 64 for each
 };
 
 // Finds exactly what brute force would, order and ties included, spreading the work over the pool.
@@ -23,6 +23,11 @@ struct SearchLimits {
 // `found` unfinished, if it gave up.
 bool Search(const Layout& layout, std::span<const TableView> tables, std::span<const Cue> cues,
             const Wanted& wanted, std::span<Found> found, const SearchLimits& limits = {});
+
+// The most RAM that a search for that many cues takes, beside its hits.
+size_t SearchBytes(const Layout& layout, size_t cues);
+// The most that each hit adds, in a list that is growing.
+inline constexpr size_t kBytesPerHit = 3 * sizeof(Hit);
 
 }  // namespace engram::bits
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "absl/cleanup/cleanup.h"
 #include "bits/bucket_filter.h"
 #include "bits/parallel.h"
 
@@ -199,6 +200,7 @@ bool SubstringIndex::Search(const CueSubstrings& cue, int32_t radius, double bud
 
   // Three passes, each prefetching for the next, keep many cache misses in flight.
   thread_local Buffer<BucketProbe> scratch;
+  const absl::Cleanup release = [] { ReleaseIfLarge(scratch); };
   if (scratch.size() < buckets) scratch.resize(buckets);
   const std::span<BucketProbe> probes(scratch.data(), buckets);
   BucketLister lister{.starts = starts_.data(), .next = probes.data()};

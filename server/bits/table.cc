@@ -14,14 +14,20 @@ void SlotSet::Intersect(const SlotSet& other) {
 }
 
 size_t Table::BytesPerItem(const Layout& layout) {
-  return layout.row_words() * 8 + BytesFor(SliceMap(layout).count) +
+  return layout.row_words() * 8 + engram::BytesFor(SliceMap(layout).count) +
          SubstringIndex::BytesPerItem(layout);
+}
+
+// Slices come in whole blocks.
+size_t Table::BytesFor(const Layout& layout, size_t items) {
+  const size_t block = items > kMostUnsliced ? SliceMap(layout).count * kSliceWords * 8 : 0;
+  return items * BytesPerItem(layout) + block;
 }
 
 Table::Table(const Layout& layout, Buffer<uint64_t> rows)
     : stride_(layout.row_words()), size_(rows.size() / stride_), rows_(std::move(rows)) {
   if (SubstringIndex::Suits(layout, size_)) index_.emplace(layout, rows_.data(), size_);
-  if (size_ > 32) slices_.emplace(layout, rows_.data(), size_);
+  if (size_ > kMostUnsliced) slices_.emplace(layout, rows_.data(), size_);
 }
 
 size_t Table::bytes() const {

@@ -34,8 +34,9 @@ class Table {
  public:
   static constexpr size_t kMaxItems = SubstringIndex::kMaxItems;
 
-  // About the RAM per item.
+  // The most RAM for each item, and for a table of that many.
   static size_t BytesPerItem(const Layout& layout);
+  static size_t BytesFor(const Layout& layout, size_t items);
 
   // Takes up to kMaxItems rows.
   Table(const Layout& layout, Buffer<uint64_t> rows);
@@ -48,6 +49,8 @@ class Table {
   size_t bytes() const;
 
  private:
+  static constexpr size_t kMostUnsliced = 32;
+
   size_t stride_;
   size_t size_;
   Buffer<uint64_t> rows_;

@@ -1,6 +1,7 @@
 #ifndef ENGRAM_SERVER_MEMORY_CATALOG_H_
 #define ENGRAM_SERVER_MEMORY_CATALOG_H_
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -29,10 +30,11 @@ enum class Freshness : uint8_t {
 // catalog.
 class Catalog {
  public:
-  // Loads every memory, and from then on follows what others write. Writes that would take the
-  // memories' RAM past `max_ram` are refused.
+  // Loads every memory that fits in `max_ram`, and from then on follows what others write. Writes
+  // that would take the memories' RAM past that are refused.
   static absl::StatusOr<std::unique_ptr<Catalog>> Open(std::unique_ptr<storage::Journal> journal,
                                                        size_t max_ram);
+  ~Catalog() { Stop(); }
 
   absl::StatusOr<std::shared_ptr<Memory>> Create(const MemorySpec& spec);
   absl::StatusOr<std::shared_ptr<Memory>> Find(std::string_view name,
@@ -48,7 +50,10 @@ class Catalog {
   // changes. It replaces the last watcher, and may be null.
   void Watch(Follower::Watcher watcher);
 
-  const RamBudget& ram() const { return ram_; }
+  RamBudget& ram() const { return ram_; }
+
+  // Makes catching up and merging give up, now and from now on.
+  void Stop() { stopping_ = true; }
 
   // Returns once no merge of segments is due.
   void WaitUntilCompacted() { compactor_.WaitUntilIdle(); }
@@ -62,6 +67,8 @@ class Catalog {
   absl::StatusOr<std::shared_ptr<Memory>> Follow(std::string_view name,
                                                  std::optional<storage::StoredMemory> stored);
   // These need change_mutex_.
+  absl::Status ChangeName(std::string_view name, absl::FunctionRef<absl::Status()> change);
+  absl::Status ResolveDoubt();
   absl::StatusOr<std::optional<storage::StoredMemory>> Reconcile(std::string_view name);
   std::shared_ptr<Memory> Add(const storage::StoredMemory& stored);
   void Remove(std::string_view name);
@@ -70,10 +77,15 @@ class Catalog {
 
   std::unique_ptr<storage::Journal> journal_;
   const bool exclusive_;
-  RamBudget ram_;
+  std::atomic<bool> stopping_ = false;
+  mutable RamBudget ram_;
+  const Surroundings surroundings_;
   // Held from asking the journal about a name until memories_ agrees, so that an older answer never
   // undoes a newer one. Readers need not wait for it.
   std::mutex change_mutex_;
+  // The name whose last create or drop failed in a way that leaves its outcome unknown.
+  std::string doubtful_name_;
+  std::atomic<bool> in_doubt_ = false;
   mutable std::mutex map_mutex_;
   std::map<std::string, std::shared_ptr<Memory>, std::less<>> memories_;
   Compactor compactor_;

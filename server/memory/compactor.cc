@@ -1,6 +1,5 @@
 #include "memory/compactor.h"
 
-#include <malloc.h>
 #include <spdlog/spdlog.h>
 
 #include <chrono>
@@ -11,7 +10,6 @@ namespace engram::memory {
 namespace {
 
 constexpr int kRestPerWork = 2;
-constexpr std::chrono::milliseconds kLargeMerge{30};
 
 }  // namespace
 
@@ -38,7 +36,6 @@ void Compactor::WaitUntilIdle() {
 }
 
 void Compactor::Run() {
-  bool large = false;
   std::unique_lock lock(mutex_);
   for (;;) {
     changed_.wait(lock, [&] { return due_ || stopping_; });
@@ -54,9 +51,6 @@ void Compactor::Run() {
       spdlog::warn("no RAM to merge segments; searches are slower until a later write finds some");
     }
     const auto took = std::chrono::steady_clock::now() - start;
-    // Large merges follow large writes, whose buffers the allocator would otherwise keep.
-    large |= took > kLargeMerge;
-    if (!worked && std::exchange(large, false)) malloc_trim(0);
     lock.lock();
     // Resting leaves the cores to calls, and lets a bulk load pile up segments for one merge.
     if (worked && due_) changed_.wait_for(lock, kRestPerWork * took, [&] { return stopping_; });

@@ -8,6 +8,8 @@
 #include <string>
 #include <utility>
 
+#include "memory/ram_errors.h"
+
 namespace engram::memory {
 namespace {
 
@@ -52,7 +54,7 @@ void Follower::Run() {
     try {
       status = refresh_();
     } catch (const std::bad_alloc&) {
-      status = absl::ResourceExhaustedError("the server ran out of RAM");
+      status = kOutOfRam;
     }
     rest = std::clamp(kRestPerWork * (Clock::now() - start), kShortestRest, kLongestRest);
     if (!status.ok()) rest = kShortestRest;

@@ -26,6 +26,7 @@ void ItemList::Finish(std::string_view details, uint64_t sequence) {
   std::memcpy(&details_[starts_.back()], details.data(), details.size());
   starts_.push_back(details_.size());
   sequences_.push_back(sequence);
+  extent_.Add(record::Details(details));
 }
 
 absl::Status ItemList::Add(const Item& item) {
@@ -68,14 +69,15 @@ absl::Status ItemList::AddRecord(std::string_view bytes, uint64_t sequence) {
   return absl::OkStatus();
 }
 
-std::vector<std::string_view> ItemList::Encode(bits::Buffer<char>& storage) const {
+std::vector<std::string_view> ItemList::Encode(bits::Buffer<char>& storage,
+                                               std::span<const uint32_t> positions) const {
   const size_t pattern_bytes = record::PatternBytes(layout_);
   storage.resize(size() * pattern_bytes + details_.size());
   std::vector<std::string_view> records;
   records.reserve(size());
   char* next = storage.data();
-  for (size_t i = 0; i < size(); ++i) {
-    const record::View item = (*this)[i];
+  for (size_t i = 0; i < (positions.empty() ? size() : positions.size()); ++i) {
+    const record::View item = (*this)[positions.empty() ? i : positions[i]];
     const std::string_view rest = item.details.bytes();
     record::EncodePatterns(layout_, item.row, next);
     std::memcpy(next + pattern_bytes, rest.data(), rest.size());

@@ -11,31 +11,32 @@ namespace {
 
 // A part is rewritten to absorb younger neighbours that hold this fraction of its items...
 constexpr size_t kAbsorbOneIn = 32;
-// ...and to shed its removed items once they are this fraction.
+// ...and to shed its removed items once they are this fraction of its items or of its RAM.
 constexpr size_t kShedOneIn = 6;
 // What a merge costs besides copying, in items.
 constexpr size_t kMergeCost = 4096;
 
 // A small last part is rewritten by the next small write, and left alone by merges.
-bool IsSmall(size_t items, size_t bytes) { return items < bits::kBlockItems && bytes < 1 << 20; }
-bool IsSmall(const Segment& segment) { return IsSmall(segment.size(), segment.bytes()); }
+constexpr size_t kSmallBytes = size_t{1} << 20;
+bool IsSmall(const Segment& segment) {
+  return segment.size() < bits::kBlockItems && segment.bytes() < kSmallBytes;
+}
 
-size_t LiveBytes(const ItemSet::Part& part) {
-  const Segment& segment = *part.segment;
-  // The removed items may be the small ones, so count all details.
-  return (segment.bytes() - segment.detail_bytes()) / segment.size() * part.live_count +
-         segment.detail_bytes();
+double RemovedShare(const ItemSet::Part& part) {
+  const Footprint ram = part.footprint();
+  return static_cast<double>(ram.held - ram.live) / static_cast<double>(ram.held);
+}
+
+Extent LiveExtent(std::span<const ItemSet::Part> parts) {
+  Extent total;
+  for (const ItemSet::Part& part : parts) total = total + part.live_extent;
+  return total;
 }
 
 ItemList LiveItems(const bits::Layout& layout, std::span<const ItemSet::Part> parts) {
-  size_t count = 0;
-  size_t detail_bytes = 0;
-  for (const ItemSet::Part& part : parts) {
-    count += part.live_count;
-    detail_bytes += part.segment->detail_bytes();
-  }
+  const Extent extent = LiveExtent(parts);
   ItemList items(layout);
-  items.Reserve(count, detail_bytes);
+  items.Reserve(extent.items, extent.detail_bytes);
   for (const ItemSet::Part& part : parts) {
     const Segment& segment = *part.segment;
     for (size_t slot = 0; slot < segment.size(); ++slot) {
@@ -58,20 +59,20 @@ uint32_t FirstSlotFrom(const Segment& segment, uint64_t sequence) {
 
 }  // namespace
 
-ItemSet::Part::Part(ItemList items)
-    : segment(std::make_shared<Segment>(std::move(items))),
+ItemSet::Part::Part(std::shared_ptr<const Segment> whole)
+    : segment(std::move(whole)),
       live(std::make_shared<bits::SlotSet>(segment->size(), true)),
-      live_count(segment->size()) {}
+      live_extent(segment->extent()) {}
 
-size_t ItemSet::size() const {
-  size_t count = 0;
-  for (const Part& part : parts_) count += part.live_count;
-  return count;
+Footprint ItemSet::Part::footprint() const {
+  return {segment->BytesOf(live_extent) + live->bytes(), segment->bytes() + live->bytes()};
 }
 
-size_t ItemSet::bytes() const {
-  size_t total = 0;
-  for (const Part& part : parts_) total += part.segment->bytes() + part.live->bytes();
+size_t ItemSet::size() const { return LiveExtent(parts_).items; }
+
+Footprint ItemSet::footprint() const {
+  Footprint total;
+  for (const Part& part : parts_) total = total + part.footprint();
   return total;
 }
 
@@ -148,45 +149,53 @@ void ItemSet::Remove(std::span<const bits::Place> places) {
     auto live = std::make_shared<bits::SlotSet>(*parts_[p].live);
     for (; i < places.size() && places[i].table == p; ++i) {
       live->Erase(places[i].slot);
-      --parts_[p].live_count;
+      parts_[p].live_extent.Remove((*this)[places[i]].details);
     }
     parts_[p].live = std::move(live);
   }
 }
 
-void ItemSet::Append(ItemList items) {
-  if (items.empty()) return;
-  const bool absorb = !parts_.empty() && IsSmall(*parts_.back().segment) &&
-                      IsSmall(items.size(), Segment::BytesFor(items));
-  parts_.emplace_back(std::move(items));
+void ItemSet::Append(std::shared_ptr<const Segment> segment) {
+  const bool absorb = !parts_.empty() && IsSmall(*parts_.back().segment) && IsSmall(*segment);
+  parts_.emplace_back(std::move(segment));
   if (!absorb) return;
   Part merged = Merge(layout_, parts().last(2));
   parts_.pop_back();
   parts_.back() = std::move(merged);
 }
 
-std::span<const ItemSet::Part> ItemSet::PlanMerge() const {
+size_t ItemSet::BytesToChange(size_t added_bytes) const {
+  size_t total = 0;
+  for (const Part& part : parts_) total += part.live->bytes();
+  if (parts_.empty() || !IsSmall(*parts_.back().segment)) return total;
+  return total + BytesToMerge(layout_, parts().last(1)) + std::min(added_bytes, kSmallBytes);
+}
+
+std::span<const ItemSet::Part> ItemSet::PlanMerge(size_t most_bytes) const {
   const bool skip_last = !parts_.empty() && IsSmall(*parts_.back().segment);
   const std::span<const Part> settled = parts().first(parts_.size() - (skip_last ? 1 : 0));
   std::span<const Part> best;
   double best_gain = 0;
   for (size_t first = 0; first < settled.size(); ++first) {
     const Part& oldest = settled[first];
-    size_t items = oldest.live_count;
-    size_t bytes = LiveBytes(oldest);
+    Extent merged = oldest.live_extent;
     size_t end = first + 1;
     for (; end < settled.size(); ++end) {
-      bytes += LiveBytes(settled[end]);
-      if (!Segment::Fits(items + settled[end].live_count, bytes)) break;
-      items += settled[end].live_count;
+      const Extent larger = merged + settled[end].live_extent;
+      if (larger.items > bits::Table::kMaxItems) break;
+      if (Segment::BytesFor(layout_, larger) > most_bytes) break;
+      merged = larger;
     }
-    const bool absorbs = oldest.live_count <= kAbsorbOneIn * (items - oldest.live_count);
-    const size_t removed = oldest.segment->size() - oldest.live_count;
-    if (removed * kShedOneIn >= oldest.segment->size()) return settled.subspan(first, end - first);
+    const size_t kept = oldest.live_extent.items;
+    const size_t removed = oldest.segment->size() - kept;
+    if (removed * kShedOneIn >= oldest.segment->size() || RemovedShare(oldest) * kShedOneIn >= 1) {
+      return settled.subspan(first, end - first);
+    }
+    const bool absorbs = kept <= kAbsorbOneIn * (merged.items - kept);
     // Every part costs each search and each store something, so first get rid of the most parts for
     // the least copying.
     const double gain =
-        static_cast<double>(end - first - 1) / static_cast<double>(items + kMergeCost);
+        static_cast<double>(end - first - 1) / static_cast<double>(merged.items + kMergeCost);
     if (absorbs && gain > best_gain) {
       best = settled.subspan(first, end - first);
       best_gain = gain;
@@ -195,8 +204,19 @@ std::span<const ItemSet::Part> ItemSet::PlanMerge() const {
   return best;
 }
 
+std::span<const ItemSet::Part> ItemSet::PlanCleanup() const {
+  const auto worst = std::ranges::max_element(parts_, {}, RemovedShare);
+  if (worst == parts_.end() || RemovedShare(*worst) == 0) return {};
+  return {&*worst, 1};
+}
+
+size_t ItemSet::BytesToMerge(const bits::Layout& layout, std::span<const Part> parts) {
+  const Extent extent = LiveExtent(parts);
+  return Segment::BytesFor(layout, extent) + Segment::ScratchBytes(layout, extent);
+}
+
 ItemSet::Part ItemSet::Merge(const bits::Layout& layout, std::span<const Part> parts) {
-  return Part(LiveItems(layout, parts));
+  return Part(std::make_shared<Segment>(LiveItems(layout, parts)));
 }
 
 bool ItemSet::Replace(std::span<const Part> sources, Part merged) {
@@ -215,7 +235,7 @@ bool ItemSet::Replace(std::span<const Part> sources, Part merged) {
     }
   }
   const auto after = parts_.erase(first, first + sources.size());
-  if (merged.live_count != 0) parts_.insert(after, std::move(merged));
+  if (merged.live_extent.items != 0) parts_.insert(after, std::move(merged));
   Remove(Find(removed));
   return true;
 }

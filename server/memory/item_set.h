@@ -11,6 +11,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "bits/ranking.h"
+#include "memory/ram_budget.h"
 #include "memory/segment.h"
 
 namespace engram::memory {
@@ -21,18 +22,20 @@ class ItemSet {
  public:
   // A segment, and which of its items have not been removed.
   struct Part {
-    explicit Part(ItemList items);
+    explicit Part(std::shared_ptr<const Segment> whole);
+
+    Footprint footprint() const;
 
     std::shared_ptr<const Segment> segment;
     std::shared_ptr<const bits::SlotSet> live;
-    size_t live_count;
+    Extent live_extent;
   };
 
   explicit ItemSet(const bits::Layout& layout) : layout_(layout) {}
 
   const bits::Layout& layout() const { return layout_; }
   size_t size() const;
-  size_t bytes() const;
+  Footprint footprint() const;
   std::span<const Part> parts() const { return parts_; }
   std::vector<bits::TableView> Views() const;
 
@@ -55,13 +58,19 @@ class ItemSet {
   // Takes distinct places in order. They stay readable, and other places stay as they are.
   void Remove(std::span<const bits::Place> places);
   // Takes items younger than all that are here. Places may change.
-  void Append(ItemList items);
+  void Append(std::shared_ptr<const Segment> segment);
+  // The most RAM that changing a copy takes, beyond the segments that it is given.
+  size_t BytesToChange(size_t added_bytes) const;
 
   // Keeping the parts few and free of removed items takes three steps, of which only the quick last
   // one needs the current set.
 
-  // Neighbouring parts that are worth rewriting as one. Empty if there are none.
-  std::span<const Part> PlanMerge() const;
+  // Neighbouring parts that are worth rewriting as one of at most `most_bytes`. Empty if there are
+  // none.
+  std::span<const Part> PlanMerge(size_t most_bytes) const;
+  // For when RAM is short: the one part with the greatest share of removed items, if any has some.
+  std::span<const Part> PlanCleanup() const;
+  static size_t BytesToMerge(const bits::Layout& layout, std::span<const Part> parts);
   static Part Merge(const bits::Layout& layout, std::span<const Part> parts);
   // Puts `merged` in the place of `sources`, less what has been removed from them since. Returns
   // false if they are no longer here.

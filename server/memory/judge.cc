@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bits/search.h"
+#include "engram/limits.h"
 #include "engram/status.h"
 
 namespace engram::memory {
@@ -160,6 +161,15 @@ absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batc
     return absl::CancelledError("the call was cancelled");
   }
   return judgement;
+}
+
+size_t JudgeBytes(const bits::Layout& layout, size_t items, bool unless_within) {
+  constexpr size_t kListEntryBytes = 64;
+  if (!unless_within) return items * kListEntryBytes;
+  // Each item is a cue, may have a blocker, and contends with the item that it would replace.
+  const size_t cue = 2 * (sizeof(Cue) + 8 * layout.key_words());
+  return items * (2 * kListEntryBytes + cue + kMaxIdBytes) + bits::SearchBytes(layout, items) +
+         bits::Table::BytesFor(layout, 2 * items);
 }
 
 }  // namespace engram::memory

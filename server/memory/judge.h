@@ -24,6 +24,9 @@ absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batc
                                      std::optional<uint32_t> unless_within,
                                      const std::function<bool()>& cancelled);
 
+// The most RAM that judging that many items takes, with the judgement.
+size_t JudgeBytes(const bits::Layout& layout, size_t items, bool unless_within);
+
 }  // namespace engram::memory
 
 #endif  // ENGRAM_SERVER_MEMORY_JUDGE_H_

@@ -54,6 +54,12 @@ class Details {
   // Removes the first tag from `tags`, which starts as encoded_tags(), and returns it.
   static std::string_view PopTag(std::string_view& tags);
   std::string_view encoded_tags() const;
+  size_t tag_count() const {
+    size_t count = 0;
+    if (extras().empty()) return count;
+    for (std::string_view tags = encoded_tags(); !tags.empty(); PopTag(tags)) ++count;
+    return count;
+  }
 
  private:
   std::string_view extras() const { return bytes_.substr(encoded_id().size()); }

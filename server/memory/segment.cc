@@ -1,45 +1,56 @@
 #include "memory/segment.h"
 
+#include <algorithm>
 #include <array>
-#include <cstring>
 #include <utility>
 
 namespace engram::memory {
 namespace {
 
-// Gives back the room that growth left over, unless that is little.
-template <typename T>
-bits::Buffer<T>& Trim(bits::Buffer<T>& buffer) {
-  if (buffer.capacity() - buffer.size() > buffer.size() / 16) {
-    bits::Buffer<T> exact(buffer.size());
-    std::copy(buffer.begin(), buffer.end(), exact.begin());
-    buffer.swap(exact);
-  }
-  return buffer;
-}
+// An item's sequence number, the start of its details, and its cells in the table of ids.
+constexpr size_t kBookkeepingBytes = 8 + 4 + 8;
 
-bits::SlotSet SetOf(const std::vector<uint32_t>& slots, size_t size) {
-  bits::SlotSet set(size, false);
-  for (const uint32_t slot : slots) set.Insert(slot);
-  return set;
+size_t DetailAndTagBytes(const Extent& extent) {
+  return extent.detail_bytes + extent.tags * TagIndex::kBytesPerTag;
 }
 
 }  // namespace
 
-size_t Segment::BytesFor(const ItemList& items) {
-  constexpr size_t kSequenceStartAndId = 8 + 4 + 8;
-  return items.size() * (bits::Table::BytesPerItem(items.layout()) + kSequenceStartAndId) +
-         items.detail_bytes();
+size_t Segment::BytesFor(const bits::Layout& layout, const Extent& extent) {
+  return bits::Table::BytesFor(layout, extent.items) + extent.items * kBookkeepingBytes +
+         DetailAndTagBytes(extent);
+}
+
+// The index of patterns first deals every key into its substrings, of 2 bytes each.
+size_t Segment::ScratchBytes(const bits::Layout& layout, const Extent& extent) {
+  return std::max(extent.items * bits::SubstringIndex::BytesPerItem(layout) / 3,
+                  extent.tags * TagIndex::kBytesPerTag / 2);
+}
+
+ItemList Segment::Trimmed(ItemList items) {
+  bits::Trim(items.rows_);
+  bits::Trim(items.sequences_);
+  bits::Trim(items.details_);
+  bits::Trim(items.starts_);
+  return items;
 }
 
 Segment::Segment(ItemList items)
-    : items_(std::move(items)),
-      table_(items_.layout(), std::move(Trim(items_.rows_))),
+    : items_(Trimmed(std::move(items))),
+      table_(items_.layout(), std::move(items_.rows_)),
       ids_(table_.size()),
-      bytes_(table_.bytes() + ids_.bytes() + bits::BytesOf(Trim(items_.sequences_)) +
-             bits::BytesOf(Trim(items_.details_)) + bits::BytesOf(Trim(items_.starts_))) {
+      tags_(items_),
+      tag_bytes_(tags_.bytes()),
+      bytes_(table_.bytes() + ids_.bytes() + tag_bytes_ + bits::BytesOf(items_.sequences_) +
+             bits::BytesOf(items_.details_) + bits::BytesOf(items_.starts_)) {
   IndexIds();
-  bytes_ += IndexTags();
+}
+
+size_t Segment::BytesOf(const Extent& some) const {
+  const Extent& all = extent();
+  if (some.items == all.items) return bytes_;
+  return (bytes_ - all.detail_bytes - tag_bytes_) * some.items / all.items + some.detail_bytes +
+         (some.tags == 0 ? 0 : tag_bytes_ * some.tags / all.tags);
 }
 
 void Segment::IndexIds() {
@@ -54,32 +65,26 @@ void Segment::IndexIds() {
   }
 }
 
-size_t Segment::IndexTags() {
-  for (uint32_t slot = 0; slot < size(); ++slot) {
-    const record::Details details = items_.details(slot);
-    if (details.bytes().size() == details.encoded_id().size()) continue;
-    for (std::string_view tags = details.encoded_tags(); !tags.empty();) {
-      std::get<0>(tags_[record::Details::PopTag(tags)]).push_back(slot);
-    }
+SegmentBuilder::SegmentBuilder(const bits::Layout& layout, size_t most_bytes)
+    : most_bytes_(most_bytes),
+      bytes_per_item_(bits::Table::BytesPerItem(layout) + kBookkeepingBytes),
+      open_(layout) {}
+
+ItemList& SegmentBuilder::Next() {
+  const Extent full = open();
+  if (full.items < bits::Table::kMaxItems &&
+      full.items * bytes_per_item_ + DetailAndTagBytes(full) < most_bytes_) {
+    return open_;
   }
-  size_t bytes = tags_.capacity() * sizeof(decltype(tags_)::value_type);
-  for (auto& [tag, slots] : tags_) {
-    const std::vector<uint32_t>& list = std::get<0>(slots);
-    if (list.size() * 64 > size()) slots = SetOf(list, size());
-    bytes += slots.index() == 0 ? bits::BytesOf(std::get<0>(slots)) : std::get<1>(slots).bytes();
-  }
-  return bytes;
+  built_.push_back(std::make_shared<Segment>(std::exchange(open_, ItemList(open_.layout()))));
+  // The next is likely to be much the same.
+  open_.Reserve(full.items, full.detail_bytes + full.detail_bytes / 32);
+  return open_;
 }
 
-void Segment::KeepTagged(std::string_view tag, bits::SlotSet& slots) const {
-  const auto found = tags_.find(tag);
-  if (found == tags_.end()) {
-    slots = bits::SlotSet(size(), false);
-  } else if (const auto* set = std::get_if<bits::SlotSet>(&found->second)) {
-    slots.Intersect(*set);
-  } else {
-    slots.Intersect(SetOf(std::get<0>(found->second), size()));
-  }
+Segments SegmentBuilder::Finish() && {
+  if (!open_.empty()) built_.push_back(std::make_shared<Segment>(std::move(open_)));
+  return std::move(built_);
 }
 
 }  // namespace engram::memory

@@ -3,28 +3,24 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
+#include <memory>
 #include <span>
-#include <string_view>
-#include <variant>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "bits/table.h"
 #include "memory/id_table.h"
 #include "memory/item_list.h"
+#include "memory/tag_index.h"
 
 namespace engram::memory {
 
 // An immutable run of items with distinct ids, oldest first, searchable by pattern, id and tag.
 class Segment {
  public:
-  // The bounds keep the time and the extra RAM of rewriting one small.
-  static bool Fits(size_t items, size_t bytes) {
-    return items <= bits::Table::kMaxItems && bytes <= size_t{256} << 20;
-  }
-  // About the RAM that a segment of these items takes.
-  static size_t BytesFor(const ItemList& items);
+  // The most RAM that a segment of such items takes.
+  static size_t BytesFor(const bits::Layout& layout, const Extent& extent);
+  // What building it takes besides, for a while.
+  static size_t ScratchBytes(const bits::Layout& layout, const Extent& extent);
 
   explicit Segment(ItemList items);
   Segment(const Segment&) = delete;
@@ -32,9 +28,13 @@ class Segment {
 
   size_t size() const { return table_.size(); }
   size_t bytes() const { return bytes_; }
-  size_t detail_bytes() const { return items_.detail_bytes(); }
+  const Extent& extent() const { return items_.extent(); }
+  // The part of bytes() that is due to some of its items.
+  size_t BytesOf(const Extent& some) const;
+
   const bits::Table& table() const { return table_; }
   const IdTable& ids() const { return ids_; }
+  const TagIndex& tags() const { return tags_; }
   std::span<const uint64_t> sequences() const { return items_.sequences_; }
   record::View operator[](size_t slot) const { return {table_.row(slot), items_.details(slot)}; }
 
@@ -44,20 +44,38 @@ class Segment {
     __builtin_prefetch(&items_.details_[items_.starts_[slot]]);
   }
 
-  // Erases from `slots` the items that lack `tag`.
-  void KeepTagged(std::string_view tag, bits::SlotSet& slots) const;
-
  private:
+  static ItemList Trimmed(ItemList items);
   void IndexIds();
-  // Returns the RAM that it took.
-  size_t IndexTags();
 
   ItemList items_;  // but for their rows, which the table took
   bits::Table table_;
   IdTable ids_;
-  // The slots with each tag: as a list while that is the smaller.
-  absl::flat_hash_map<std::string_view, std::variant<std::vector<uint32_t>, bits::SlotSet>> tags_;
+  TagIndex tags_;
+  size_t tag_bytes_;
   size_t bytes_;
+};
+
+using Segments = std::vector<std::shared_ptr<const Segment>>;
+
+// Makes as few segments of items, which come oldest first, as keep each within `most_bytes`.
+class SegmentBuilder {
+ public:
+  SegmentBuilder(const bits::Layout& layout, size_t most_bytes);
+
+  // The list to add the next item to.
+  ItemList& Next();
+  // The segments that are complete, and the items that are not in one yet.
+  const Segments& built() const { return built_; }
+  const Extent& open() const { return open_.extent(); }
+
+  Segments Finish() &&;
+
+ private:
+  size_t most_bytes_;
+  size_t bytes_per_item_;
+  ItemList open_;
+  Segments built_;
 };
 
 }  // namespace engram::memory

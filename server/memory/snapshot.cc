@@ -9,10 +9,10 @@
 namespace engram::memory {
 namespace {
 
-constexpr size_t kSampleSize = 64;
-
-std::vector<bits::Row> RowsFrom(const ItemSet& items, uint64_t sequence) {
+// The rows of the `count` items that are numbered `sequence` and up.
+std::vector<bits::Row> RowsFrom(const ItemSet& items, uint64_t sequence, size_t count) {
   std::vector<bits::Row> rows;
+  rows.reserve(count);
   items.ForEach(sequence, [&](bits::Place place) {
     rows.push_back(items.segment(place).table().row(place.slot));
     return true;
@@ -22,8 +22,10 @@ std::vector<bits::Row> RowsFrom(const ItemSet& items, uint64_t sequence) {
 
 }  // namespace
 
-Snapshot::Snapshot(const MemorySpec& spec)
-    : Snapshot(spec, {}, ItemSet(bits::Layout::Of(spec)), models::MakeModel(spec)) {}
+Snapshot::Snapshot(const MemorySpec& spec, std::optional<Unloaded> unloaded)
+    : Snapshot(spec, {}, ItemSet(bits::Layout::Of(spec)), models::MakeModel(spec)) {
+  unloaded_ = unloaded;
+}
 
 Snapshot::Snapshot(MemorySpec spec, storage::Position position, ItemSet items,
                    std::shared_ptr<const models::Model> model)
@@ -33,63 +35,69 @@ Snapshot::Snapshot(MemorySpec spec, storage::Position position, ItemSet items,
       views_(items_.Views()),
       model_(std::move(model)) {}
 
-std::shared_ptr<const Snapshot> Snapshot::Apply(std::span<const uint64_t> removed,
-                                                std::vector<ItemList> added,
-                                                storage::Position position) const {
+std::shared_ptr<const Snapshot> Snapshot::Apply(std::span<const uint64_t> removed, Segments added,
+                                                storage::Position position,
+                                                const models::Cancelled& cancelled) const {
   const std::vector<bits::Place> places = items_.Find(removed);
-  std::vector<bits::Row> removed_rows;
-  removed_rows.reserve(places.size());
-  for (const bits::Place place : places) {
-    removed_rows.push_back(items_.segment(place).table().row(place.slot));
-  }
   ItemSet items = items_;
   items.Remove(places);
-  for (ItemList& list : added) items.Append(std::move(list));
+  const size_t kept = items.size();
+  for (std::shared_ptr<const Segment>& segment : added) items.Append(std::move(segment));
 
-  const std::vector<bits::Row> added_rows = RowsFrom(items, position_.next_sequence);
-  auto model = model_->Updated({.removed = removed_rows,
-                                .added = added_rows,
-                                .all = [&] { return RowsFrom(items, 0); },
-                                .count = items.size()});
+  std::vector<bits::Row> removed_rows;
+  std::vector<bits::Row> added_rows;
+  auto model = model_->Updated([&] {
+    removed_rows.reserve(places.size());
+    for (const bits::Place place : places) removed_rows.push_back(items_[place].row);
+    added_rows = RowsFrom(items, position_.next_sequence, items.size() - kept);
+    return models::Change{.removed = removed_rows,
+                          .added = added_rows,
+                          .all = [&] { return RowsFrom(items, 0, items.size()); },
+                          .count = items.size(),
+                          .cancelled = std::cref(cancelled)};
+  });
+  if (cancelled()) return nullptr;
   return std::make_shared<Snapshot>(spec_, position, std::move(items), std::move(model));
+}
+
+size_t Snapshot::BytesToApply(size_t removed, size_t added, size_t added_bytes) const {
+  // A network may be larger with fewer items, where that changes its form.
+  const size_t most = items_.size() + added;
+  const size_t model = std::max(models::ModelBytes(spec_, most),
+                                models::ModelBytes(spec_, most - std::min(most, removed)));
+  return model - std::min(model, model_->bytes()) + items_.BytesToChange(added_bytes) +
+         removed * (2 * sizeof(bits::Place) + sizeof(bits::Row));
 }
 
 std::shared_ptr<const Snapshot> Snapshot::With(ItemSet items) const {
   return std::make_shared<Snapshot>(spec_, position_, std::move(items), model_);
 }
 
-MemoryInfo Snapshot::Describe(bool measure) const {
-  MemoryInfo info{spec_, items_.size(), revision(), bytes(), model_->load()};
-  if (measure && info.load) Measure(*info.load);
-  return info;
+void Snapshot::Retire(const Snapshot* successor, RamBudget& budget) const {
+  if (model_->bytes() != 0 && (successor == nullptr || successor->model_ != model_)) {
+    budget.Retire(model_, model_->bytes());
+  }
+  std::span<const ItemSet::Part> rest;
+  if (successor != nullptr) rest = successor->items_.parts();
+  for (const ItemSet::Part& part : items_.parts()) {
+    const auto same = std::ranges::find(rest, part.segment, &ItemSet::Part::segment);
+    if (same == rest.end()) budget.Retire(part.segment, part.segment->bytes());
+    if (same == rest.end() || same->live != part.live) budget.Retire(part.live, part.live->bytes());
+    if (same != rest.end()) rest = {same + 1, rest.end()};
+  }
 }
 
-// An item counts as recalled if its whole key gives its value or, in an auto memory, stays put.
-void Snapshot::Measure(Load& load) const {
-  const bits::Layout& layout = items_.layout();
-  const size_t sampled = std::min(kSampleSize, items_.size());
-  std::vector<Cue> cues;
-  std::vector<Pattern> values;
-  for (const bits::Place place : items_.Sample(sampled)) {
-    cues.push_back({.key = layout.KeyPattern(items_[place].row)});
-    values.push_back(layout.ValuePattern(items_[place].row));
-  }
+absl::Status Snapshot::CheckLoaded() const {
+  if (!unloaded_) return absl::OkStatus();
+  return absl::ResourceExhaustedError(absl::StrFormat(
+      "memory %s is not loaded: its %d items need about %s of RAM, which is more than the server "
+      "has left; raise engramd's --max-memory and give it that RAM, or drop this memory or another",
+      Quoted(spec_.name), unloaded_->items, ReadableSize(unloaded_->bytes)));
+}
 
-  models::Question question;
-  if (!spec_.hetero() && spec_.coding != Coding::kBinary) {
-    question.call = models::Call::kComplete;
-    // Energy only falls, so a state that leaves the key never comes back.
-    if (spec_.model != Model::kWillshaw) question.options.max_steps = 1;
-  }
-  std::vector<models::Outcome> outcomes(sampled);
-  const models::Stored no_items{layout};
-  model_->Ask(no_items, question, {}, {}, cues, outcomes);
-  load.sampled = sampled;
-  for (size_t i = 0; i < sampled; ++i) {
-    const models::Output& output = outcomes[i].output;
-    load.recalled +=
-        (spec_.hetero() ? output.value == values[i] : output.key == cues[i].key) ? 1 : 0;
-  }
+MemoryInfo Snapshot::Describe() const {
+  if (!unloaded_) return {spec_, items_.size(), revision(), footprint().held, model_->load()};
+  return {spec_, unloaded_->items, unloaded_->position.revision, unloaded_->bytes, {}, true};
 }
 
 absl::StatusOr<std::vector<std::optional<bits::Place>>> Snapshot::Find(
@@ -102,6 +110,13 @@ absl::StatusOr<std::vector<std::optional<bits::Place>>> Snapshot::Find(
     hashes[i] = IdTable::Hash(encoded[i]);
   }
   return items_.Find(std::vector<std::string_view>(encoded.begin(), encoded.end()), hashes);
+}
+
+size_t Snapshot::BytesToFind(std::span<const std::string_view> ids) {
+  constexpr size_t kListEntryBytes = 128;
+  size_t total = 0;
+  for (const std::string_view id : ids) total += kListEntryBytes + id.size();
+  return total;
 }
 
 }  // namespace engram::memory

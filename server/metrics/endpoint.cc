@@ -101,16 +101,22 @@ class Collector final : public prometheus::Collectable {
   void AddMemories(Page& page) const {
     page.Begin("commit_seconds", Histogram, "The time to make a group of writes durable.")
         .Add(metrics_.commits);
-    page.Begin("ram_bytes", Gauge, "The RAM of all memories.").Add(catalog_.ram().used());
+    const memory::RamBudget::Usage ram = catalog_.ram().usage();
+    page.Begin("ram_bytes", Gauge, "The RAM of all memories.").Add(ram.data.held);
+    page.Begin("ram_working_bytes", Gauge, "The RAM claimed by calls, merges and old revisions.")
+        .Add(ram.work);
     page.Begin("ram_limit_bytes", Gauge, "The RAM past which stores are refused.")
         .Add(catalog_.ram().limit());
-    std::vector<std::shared_ptr<const memory::Snapshot>> snapshots;
-    for (const auto& memory : catalog_.List("", SIZE_MAX)) snapshots.push_back(memory->snapshot());
-    page.Begin("memories", Gauge, "Memories.").Add(snapshots.size());
+    std::vector<MemoryInfo> all;
+    for (const auto& memory : catalog_.List("", SIZE_MAX))
+      all.push_back(memory->snapshot()->Describe());
+    page.Begin("memories", Gauge, "Memories.").Add(all.size());
+    page.Begin("memories_unloaded", Gauge, "Memories that do not fit in RAM, and are not served.")
+        .Add(std::ranges::count(all, true, &MemoryInfo::unloaded));
     page.Begin("memory_items", Gauge, "The items in a memory.");
-    for (const auto& one : snapshots) page.Add(one->items().size(), {{"memory", one->spec().name}});
-    page.Begin("memory_ram_bytes", Gauge, "The RAM of a memory.");
-    for (const auto& one : snapshots) page.Add(one->bytes(), {{"memory", one->spec().name}});
+    for (const MemoryInfo& one : all) page.Add(one.items, {{"memory", one.spec.name}});
+    page.Begin("memory_ram_bytes", Gauge, "The RAM of a memory, or what it would need.");
+    for (const MemoryInfo& one : all) page.Add(one.ram_bytes, {{"memory", one.spec.name}});
   }
 
   const Metrics& metrics_;

@@ -25,16 +25,17 @@ bool IsThin(Side from, Side to, size_t items) {
 class Direction {
  public:
   // Learns `items` on top of `old`, which is as thin as this one, or from nothing.
-  Direction(const Direction* old, Side from, Side to, bool thin, std::span<const bits::Row> items)
+  Direction(const Direction* old, Side from, Side to, bool thin, std::span<const bits::Row> items,
+            const Cancelled& cancelled)
       : solver_(old != nullptr ? old->solver_ : LeastSquares(from, to)) {
     if (thin) {
       Solution solution = old != nullptr ? old->thin_->factors()
                                          : Solution{Matrix(to.bits, 0), Matrix(from.bits, 0)};
-      solver_.Learn(items, solution);
+      solver_.Learn(items, cancelled, solution);
       thin_.emplace(std::move(solution));
     } else {
       Solution solution{old != nullptr ? old->dense_->weights() : Matrix(to.bits, from.bits)};
-      solver_.Learn(items, solution);
+      solver_.Learn(items, cancelled, solution);
       dense_.emplace(std::move(solution.weights), Coding::kBipolar, from == to);
     }
   }
@@ -65,12 +66,12 @@ class Delta final : public Network {
         !change.removed.empty() || (items_ != 0 && thin != IsThin(key, value, items_));
     const std::vector<bits::Row> all = afresh ? change.all() : std::vector<bits::Row>();
     const auto learn = [&](const std::unique_ptr<Direction>& old, Side from, Side to) {
-      return afresh ? std::make_unique<Direction>(nullptr, from, to, thin, all)
-                    : std::make_unique<Direction>(old.get(), from, to, thin, change.added);
+      return std::make_unique<Direction>(afresh ? nullptr : old.get(), from, to, thin,
+                                         afresh ? all : change.added, change.cancelled);
     };
     auto next = std::make_shared<Delta>(layout_, change.count);
     next->forward_ = learn(forward_, key, value);
-    if (key != value) next->backward_ = learn(backward_, value, key);
+    if (key != value && !change.cancelled()) next->backward_ = learn(backward_, value, key);
     return next;
   }
 

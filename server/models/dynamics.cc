@@ -212,6 +212,17 @@ absl::Status CheckQuestion(const Circuit& circuit, const Question& question) {
   return absl::OkStatus();
 }
 
+size_t RunBytes(const MemorySpec& spec, const Question& question, size_t cues) {
+  const size_t width = std::max(spec.key_bits, spec.value_bits);
+  const size_t steps =
+      question.call == Call::kRecall ? 1 : question.options.max_steps.value_or(kDefaultMaxSteps);
+  // A cue that is stepping has a few net inputs for each unit: doubles in `delta`, else integers.
+  const size_t stepping =
+      sizeof(Walk) + 16 * steps + width * (spec.model == Model::kDelta ? 32 : 8);
+  const size_t trace = question.options.explain ? steps * (2 * sizeof(Step) + 9 * width) : 0;
+  return std::min(cues, kGroup * bits::Threads()) * stepping + cues * trace;
+}
+
 void RunCircuit(const Circuit& circuit, const Question& question, std::span<const Cue> cues,
                 std::span<Output> outputs) {
   const size_t share = (cues.size() + bits::Threads() - 1) / bits::Threads();

@@ -8,8 +8,6 @@
 namespace engram::models {
 namespace {
 
-constexpr size_t kMostExplained = 1024;
-
 bool IsBlank(const Cue& cue) { return cue.key.known_count() + cue.value.known_count() == 0; }
 
 // The winner's key or value, unknown where the items that tie with it disagree. With `clamp`, the
@@ -38,7 +36,7 @@ Step Explain(const Cue& cue, const Outcome& outcome) {
   Step step{.layer = output.key.empty() ? Layer::kValue : Layer::kKey,
             .state = output.key.empty() ? output.value : output.key};
   const double known = cue.key.known_count() + cue.value.known_count();
-  for (size_t i = 0; i < std::min(outcome.matches.size(), kMostExplained); ++i) {
+  for (size_t i = 0; i < std::min(outcome.matches.size(), Exact::kMostExplained); ++i) {
     step.net_inputs.push_back(known - 2.0 * outcome.matches[i].distance);
   }
   step.energy = 0 - step.net_inputs.front();
@@ -104,18 +102,17 @@ bool Exact::Ask(const Stored& stored, const Question& question, const bits::Want
   return true;
 }
 
-std::vector<double> Exact::Weights(const Stored& stored, uint32_t row) const {
+absl::Status Exact::Weights(const Stored& stored, uint32_t row, WeightSink sink) const {
   const auto bit = [&](const uint64_t* words) { return (words[row / 64] >> (row % 64) & 1) != 0; };
-  std::vector<double> weights;
   for (const auto& [table, live] : stored.live) {
     for (size_t slot = 0; slot < table->size(); ++slot) {
       if (!live->contains(slot)) continue;
       const bits::Row item = table->row(slot);
       const bool known = !stored.layout.unknown || bit(stored.layout.known(item));
-      weights.push_back(!known ? 0 : bit(item) ? 1 : -1);
+      ENGRAM_RETURN_IF_ERROR(sink(!known ? 0 : bit(item) ? 1 : -1));
     }
   }
-  return weights;
+  return absl::OkStatus();
 }
 
 }  // namespace engram::models

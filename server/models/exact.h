@@ -8,14 +8,17 @@ namespace engram::models {
 // One column per item, and the winner takes all. The items are the weights, so it holds nothing.
 class Exact final : public Model {
  public:
-  std::shared_ptr<const Model> Updated(const Change& /*change*/) const override {
+  // The most matches that a trace shows.
+  static constexpr size_t kMostExplained = 1024;
+
+  std::shared_ptr<const Model> Updated(absl::FunctionRef<Change()> /*describe*/) const override {
     return std::make_shared<Exact>();
   }
   absl::Status Check(const Question& question) const override;
   bool Ask(const Stored& stored, const Question& question, const bits::Wanted& wanted,
            const bits::SearchLimits& limits, std::span<const Cue> cues,
            std::span<Outcome> outcomes) const override;
-  std::vector<double> Weights(const Stored& stored, uint32_t row) const override;
+  absl::Status Weights(const Stored& stored, uint32_t row, WeightSink sink) const override;
   std::optional<Load> load() const override { return std::nullopt; }
   size_t bytes() const override { return 0; }
 };

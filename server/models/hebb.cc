@@ -45,7 +45,7 @@ class Hebb final : public Network {
                         change.removed.size() > (dense ? change.count : size_t{64});
     const Hebb empty(layout_, coding_, 0);
     const std::vector<bits::Row> all = afresh ? change.all() : std::vector<bits::Row>();
-    const Change whole{.added = all};
+    const Change whole{.added = all, .cancelled = change.cancelled};
     if (dense) {
       next->AddUp(afresh ? empty : *this, afresh ? whole : change);
     } else {
@@ -101,8 +101,8 @@ class Hebb final : public Network {
   void AddUp(const Hebb& old, const Change& change) {
     const auto add_up = [&](const Direction& before, Side from, Side to, Direction& after) {
       Matrix weights = before.dense ? before.dense->weights() : Matrix(to.bits, from.bits);
-      AddOuterProducts(change.removed, from, to, coding_, -1, weights);
-      AddOuterProducts(change.added, from, to, coding_, 1, weights);
+      AddOuterProducts(change.removed, from, to, coding_, -1, change.cancelled, weights);
+      AddOuterProducts(change.added, from, to, coding_, 1, change.cancelled, weights);
       after.dense.emplace(std::move(weights), coding_, !hetero());
     };
     add_up(old.forward_, key(), value(), forward_);

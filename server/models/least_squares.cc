@@ -14,6 +14,8 @@ namespace {
 
 // Items are learnt this many at a time, so that most of the work is in matrix products.
 constexpr Index kBlock = 32;
+// The rows of Q that go into W between two looks at whether the work is still wanted.
+constexpr Index kStride = 256;
 
 // One side of the items in ±1, a column each.
 Dense ColumnsOf(std::span<const bits::Row> items, Side side) {
@@ -31,18 +33,18 @@ bool IsCrowd(Side from, size_t items) { return items > 2 * size_t{from.bits} + k
 
 // At most `from.bits` rows [S' T'] with the same SᵀS and SᵀT as the items, and so the same weights:
 // Cholesky's method with pivoting, on those exact integer matrices.
-Dense Condense(std::span<const bits::Row> items, Side from, Side to) {
+Dense Condense(std::span<const bits::Row> items, Side from, Side to, const Cancelled& cancelled) {
   const Index n = from.bits;
   const Index m = from == to ? 0 : to.bits;
   Matrix gram(n, n);
   Matrix cross(n, m);
-  AddOuterProducts(items, from, from, Coding::kBipolar, 1, gram);
-  if (m != 0) AddOuterProducts(items, to, from, Coding::kBipolar, 1, cross);
+  AddOuterProducts(items, from, from, Coding::kBipolar, 1, cancelled, gram);
+  if (m != 0) AddOuterProducts(items, to, from, Coding::kBipolar, 1, cancelled, cross);
   Dense rows(n, n + m);
   Eigen::VectorXd left = ViewOf(gram).diagonal();
   const double noise = 1e-14 * n * items.size();
   Index rank = 0;
-  for (Index pivot = 0; rank < n && left.maxCoeff(&pivot) > noise; ++rank) {
+  for (Index pivot = 0; rank < n && left.maxCoeff(&pivot) > noise && !cancelled(); ++rank) {
     Eigen::VectorXd row(n + m);
     row.head(n) = ViewOf(gram).row(pivot);
     row.tail(m) = ViewOf(cross).row(pivot);
@@ -69,11 +71,13 @@ class LeastSquares::Lesson {
   }
 
   // Gives back the room that was not needed. Within one layer, W = QᵀQ gains the new rows' part.
-  void Finish() {
+  void Finish(const Cancelled& cancelled) {
     Resize(rank_);
     const View q = ViewOf(owner_.basis_);
-    const auto added = q.bottomRows(rank_ - first_rank_);
-    if (recurrent_) Correct(added, added);
+    for (Index first = first_rank_; recurrent_ && first < rank_ && !cancelled(); first += kStride) {
+      const auto added = q.middleRows(first, std::min(kStride, rank_ - first));
+      Correct(added, added);
+    }
   }
 
   // Learns items given as columns.
@@ -204,21 +208,22 @@ class LeastSquares::Lesson {
   Solution& solution_;
 };
 
-void LeastSquares::Learn(std::span<const bits::Row> items, Solution& solution) {
+void LeastSquares::Learn(std::span<const bits::Row> items, const Cancelled& cancelled,
+                         Solution& solution) {
   Lesson lesson(*this, items.size(), solution);
   if (IsCrowd(from_, items.size())) {
-    const Dense rows = Condense(items, from_, to_);
-    for (Index first = 0; first < rows.rows(); first += kBlock) {
+    const Dense rows = Condense(items, from_, to_, cancelled);
+    for (Index first = 0; first < rows.rows() && !cancelled(); first += kBlock) {
       const auto block = rows.middleRows(first, std::min(kBlock, rows.rows() - first));
       lesson.Learn(block.leftCols(from_.bits).transpose(), block.rightCols(to_.bits).transpose());
     }
   } else {
-    for (size_t first = 0; first < items.size(); first += kBlock) {
+    for (size_t first = 0; first < items.size() && !cancelled(); first += kBlock) {
       const auto block = items.subspan(first, std::min<size_t>(kBlock, items.size() - first));
       lesson.Learn(ColumnsOf(block, from_), ColumnsOf(block, to_));
     }
   }
-  lesson.Finish();
+  lesson.Finish(cancelled);
 }
 
 size_t LeastSquares::Bytes(Side from, Side to, size_t items) {

@@ -29,7 +29,7 @@ class LeastSquares {
   LeastSquares(Side from, Side to) : from_(from), to_(to), basis_(0, from.bits) {}
 
   // Takes in more items, and corrects `solution`. One item costs a few passes over it, Q and L.
-  void Learn(std::span<const bits::Row> items, Solution& solution);
+  void Learn(std::span<const bits::Row> items, const Cancelled& cancelled, Solution& solution);
 
   size_t bytes() const { return basis_.bytes() + triangle_.bytes(); }
   // The most that it holds and uses while it learns that many items.

@@ -44,7 +44,8 @@ void Links::Apply(const Change& change, std::span<const bits::Row> all) {
   const size_t grain = GrainFor((change.added.size() + all.size() / 8) * (8 + WordsFor(to_.bits)));
   bits::ParallelFor(words, grain, [&](size_t begin, size_t end) {
     for (size_t w = begin; w < end; ++w) {
-      if (touched[w] != 0) Rewrite(w, cleared[w], touched[w], change.added, all);
+      if (touched[w] == 0 || change.cancelled()) continue;
+      Rewrite(w, cleared[w], touched[w], change.added, all);
     }
   });
   count_ = std::accumulate(degrees_.begin(), degrees_.end(), uint64_t{0});

@@ -68,9 +68,9 @@ void AddBatch(std::span<const bits::Row> items, Side from, Side to, Coding codin
 }  // namespace
 
 void AddOuterProducts(std::span<const bits::Row> items, Side from, Side to, Coding coding,
-                      int factor, Matrix& sum) {
+                      int factor, const Cancelled& cancelled, Matrix& sum) {
   constexpr size_t kBatch = 2048;
-  for (size_t first = 0; first < items.size(); first += kBatch) {
+  for (size_t first = 0; first < items.size() && !cancelled(); first += kBatch) {
     AddBatch(items.subspan(first, std::min(kBatch, items.size() - first)), from, to, coding, factor,
              sum);
   }

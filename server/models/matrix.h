@@ -7,6 +7,7 @@
 
 #include "bits/buffer.h"
 #include "bits/layout.h"
+#include "models/network.h"
 
 namespace engram::models {
 
@@ -42,7 +43,7 @@ struct Side {
 
 // Hebb's rule, exactly: sum[j][i] += factor * Σ to_j * from_i over the items.
 void AddOuterProducts(std::span<const bits::Row> items, Side from, Side to, Coding coding,
-                      int factor, Matrix& sum);
+                      int factor, const Cancelled& cancelled, Matrix& sum);
 
 // The bits of up to 64 patterns of `width` bits, as a word for each bit.
 bits::Buffer<uint64_t> Columns(std::span<const uint64_t* const> patterns, uint32_t width);

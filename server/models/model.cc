@@ -5,18 +5,24 @@
 #include <string>
 #include <utility>
 
+#include "engram/status.h"
 #include "models/exact.h"
 
 namespace engram::models {
 namespace {
+
+// Usually at most this many items equal a network's output.
+constexpr size_t kFew = 32;
+// If there are more, they are found this many at a time.
+constexpr size_t kEqualAtOnce = 8192;
 
 // A network gives the output; the items say whether it was ever stored.
 class NetworkModel final : public Model {
  public:
   explicit NetworkModel(std::shared_ptr<const Network> network) : network_(std::move(network)) {}
 
-  std::shared_ptr<const Model> Updated(const Change& change) const override {
-    return std::make_shared<NetworkModel>(network_->Updated(change));
+  std::shared_ptr<const Model> Updated(absl::FunctionRef<Change()> describe) const override {
+    return std::make_shared<NetworkModel>(network_->Updated(describe()));
   }
 
   absl::Status Check(const Question& question) const override { return network_->Check(question); }
@@ -60,16 +66,15 @@ class NetworkModel final : public Model {
     });
   }
 
-  std::vector<double> Weights(const Stored& /*stored*/, uint32_t row) const override {
-    return network_->Weights(row);
+  absl::Status Weights(const Stored& /*stored*/, uint32_t row, WeightSink sink) const override {
+    for (const double weight : network_->Weights(row)) ENGRAM_RETURN_IF_ERROR(sink(weight));
+    return absl::OkStatus();
   }
 
   std::optional<Load> load() const override { return network_->load(); }
   size_t bytes() const override { return network_->bytes(); }
 
  private:
-  static constexpr size_t kFew = 32;
-
   static bits::Wanted Equal(size_t top) { return {.top = top, .radius = 0, .ties = false}; }
 
   // Orders the items that equal the output by their distance from the cue.
@@ -93,18 +98,25 @@ class NetworkModel final : public Model {
                        const bits::SearchLimits& limits, std::span<const size_t> positions,
                        std::span<const Cue> cues, std::span<Outcome> outcomes) {
     const Cue output{outcomes[positions[0]].output.key, outcomes[positions[0]].output.value};
-    bits::Found equal;
-    if (!bits::Search(stored.layout, stored.tagged, {&output, 1}, Equal(bits::Wanted::kAll),
-                      {&equal, 1}, {limits.cancelled})) {
-      return false;
-    }
     std::vector<bits::SlotSet> slots;
     std::vector<bits::TableView> views;
-    slots.reserve(stored.live.size());
-    for (const bits::TableView& view : stored.live) {
-      views.push_back({view.table, &slots.emplace_back(view.table->size(), false)});
+    slots.reserve(stored.tagged.size());
+    for (const auto& [table, tagged] : stored.tagged) {
+      views.push_back({table, &slots.emplace_back(table->size(), false)});
+      bits::SlotSet unseen = *tagged;
+      const bits::TableView rest{table, &unseen};
+      bits::Found equal;
+      do {
+        if (!bits::Search(stored.layout, {&rest, 1}, {&output, 1}, Equal(kEqualAtOnce), {&equal, 1},
+                          {limits.cancelled})) {
+          return false;
+        }
+        for (const bits::Hit& hit : equal.hits) {
+          slots.back().Insert(hit.place.slot);
+          unseen.Erase(hit.place.slot);
+        }
+      } while (equal.hits.size() == kEqualAtOnce);
     }
-    for (const bits::Hit& hit : equal.hits) slots[hit.place.table].Insert(hit.place.slot);
 
     std::vector<Cue> asked;
     asked.reserve(positions.size());
@@ -128,7 +140,22 @@ std::shared_ptr<const Model> MakeModel(const MemorySpec& spec) {
 }
 
 size_t ModelBytes(const MemorySpec& spec, size_t items) {
-  return spec.model == engram::Model::kExact ? 0 : NetworkBytes(spec, items);
+  if (spec.model == engram::Model::kExact) return 0;
+  constexpr size_t kListsOfRows = 3;  // that a network may make of all items
+  return NetworkBytes(spec, items) + items * kListsOfRows * sizeof(bits::Row);
+}
+
+size_t AskBytes(const MemorySpec& spec, const Question& question, size_t items, size_t cues) {
+  const bits::Layout layout = bits::Layout::Of(spec);
+  // An output and a copy of its cue, each with a mask.
+  const size_t patterns = sizeof(Cue) + 4 * 8 * layout.row_words();
+  const size_t shared = bits::SearchBytes(layout, cues) + cues * (sizeof(Outcome) + patterns);
+  if (spec.model == engram::Model::kExact) {
+    const size_t trace = 2 * Exact::kMostExplained * sizeof(double) + patterns;
+    return shared + (question.options.explain ? cues * trace : 0);
+  }
+  const size_t ranking = std::min(items, kEqualAtOnce) * bits::kBytesPerHit + items / 4;
+  return shared + RunBytes(spec, question, cues) + cues * kFew * bits::kBytesPerHit + ranking;
 }
 
 }  // namespace engram::models

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "bits/search.h"
 #include "models/network.h"
@@ -39,7 +40,8 @@ class Model {
  public:
   virtual ~Model() = default;
 
-  virtual std::shared_ptr<const Model> Updated(const Change& change) const = 0;
+  // `describe` costs a pass over the items that changed, so it is called only if they matter.
+  virtual std::shared_ptr<const Model> Updated(absl::FunctionRef<Change()> describe) const = 0;
 
   // Refuses a call or an option that the model lacks.
   virtual absl::Status Check(const Question& question) const = 0;
@@ -49,8 +51,9 @@ class Model {
                    const bits::SearchLimits& limits, std::span<const Cue> cues,
                    std::span<Outcome> outcomes) const = 0;
 
-  // The row of the weight matrix for one key bit.
-  virtual std::vector<double> Weights(const Stored& stored, uint32_t row) const = 0;
+  // Hands over the row of the weight matrix for one key bit, weight by weight, up to an error.
+  using WeightSink = absl::FunctionRef<absl::Status(double)>;
+  virtual absl::Status Weights(const Stored& stored, uint32_t row, WeightSink sink) const = 0;
 
   // Absent if the model never forgets.
   virtual std::optional<Load> load() const = 0;
@@ -64,6 +67,9 @@ std::shared_ptr<const Model> MakeModel(const MemorySpec& spec);
 
 // The most RAM, beyond the items, that deriving and holding a model of that many items takes.
 size_t ModelBytes(const MemorySpec& spec, size_t items);
+
+// The most RAM that Ask takes for that many cues, with their outcomes but without their matches.
+size_t AskBytes(const MemorySpec& spec, const Question& question, size_t items, size_t cues);
 
 }  // namespace engram::models
 

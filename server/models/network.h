@@ -15,14 +15,16 @@
 
 namespace engram::models {
 
+// Thread-safe. Once it holds, work may stop and leave its outputs unfinished.
+using Cancelled = std::function<bool()>;
+
 enum class Call : uint8_t { kRecall, kComplete };
 
 // What a batch of cues is asked.
 struct Question {
   Call call = Call::kRecall;
   QueryOptions options;
-  // Thread-safe. Once it holds, work may stop and leave its outputs unfinished.
-  std::function<bool()> cancelled = [] { return false; };
+  Cancelled cancelled = [] { return false; };
 };
 
 // What a model makes of one cue. Recall sets `value` in a hetero memory and `key` in an auto one.
@@ -44,6 +46,8 @@ struct Change {
   std::function<std::vector<bits::Row>()> all;
   // How many items that is.
   size_t count = 0;
+  // If this comes to hold, the network that results must be thrown away.
+  Cancelled cancelled = [] { return false; };
 };
 
 // The weights and dynamics of an associative network. It is immutable, so any number of threads
@@ -80,6 +84,9 @@ std::shared_ptr<const Network> MakeNetwork(const MemorySpec& spec);
 
 // The most RAM that deriving and holding such a network with that many items takes.
 size_t NetworkBytes(const MemorySpec& spec, size_t items);
+
+// The most RAM that running such a network on that many cues takes, beside their outputs' patterns.
+size_t RunBytes(const MemorySpec& spec, const Question& question, size_t cues);
 
 }  // namespace engram::models
 

@@ -4,6 +4,7 @@
 
 #include "backup/format.h"
 #include "backup/take.h"
+#include "engram/limits.h"
 #include "engram/status.h"
 
 namespace engram::rpc {
@@ -16,9 +17,12 @@ constexpr size_t kFullResponseBytes = size_t{512} << 10;
 
 absl::Status Handle(const v1::BackupRequest& request, Exchange<v1::BackupResponse>& x) {
   if (!request.allow_stale()) ENGRAM_RETURN_IF_ERROR(x.catalog.Refresh());
-  ENGRAM_ASSIGN_OR_RETURN(auto snapshots, backup::TakeSnapshots(x.catalog, x.cancelled));
+  // The writer's frame, the response and its serialized form.
+  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(3 * (kFullResponseBytes + kMaxPayloadBytes)));
+  ENGRAM_ASSIGN_OR_RETURN(auto snapshots, backup::TakeSnapshots(x.catalog, x.task.cancelled()));
   x.response.set_memories(snapshots.size());
   for (const auto& snapshot : snapshots) {
+    ENGRAM_RETURN_IF_ERROR(snapshot->CheckLoaded());
     x.response.set_items(x.response.items() + snapshot->items().size());
   }
   std::string& data = *x.response.mutable_data();

@@ -1,6 +1,5 @@
 #include "rpc/guard.h"
 
-#include <grpc/grpc.h>
 #include <spdlog/spdlog.h>
 
 #include <atomic>
@@ -14,19 +13,15 @@
 #include "absl/cleanup/cleanup.h"
 #include "engram/limits.h"
 #include "engram/status.h"
+#include "memory/ram_errors.h"
 
 namespace engram::rpc {
 namespace {
 
-// gRPC replaces the code of a status whose message is very long.
-std::string Shortened(const absl::Status& status) {
-  return static_cast<std::string>(status.message().substr(0, 1024));
-}
-
-// A large request weighs more, which bounds the RAM of those in progress too.
+// A large request counts as several.
 constexpr size_t kBytesPerWeight = size_t{1} << 20;
 
-absl::Status Attempt(size_t request_bytes, absl::FunctionRef<absl::Status()> handle) {
+absl::Status Attempt(Right right, size_t request_bytes, absl::FunctionRef<absl::Status()> handle) {
   if (request_bytes > kMaxRequestBytes) {
     return Invalid("the request has %d bytes, and the limit is %d; split the batch", request_bytes,
                    kMaxRequestBytes);
@@ -34,7 +29,8 @@ absl::Status Attempt(size_t request_bytes, absl::FunctionRef<absl::Status()> han
   try {
     return handle();
   } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("the server ran out of RAM");
+    // A write may have got as far as its reply.
+    return right == Right::kWrite ? memory::kOutOfRamInDoubt : memory::kOutOfRam;
   } catch (const std::exception& error) {
     return absl::InternalError(error.what());
   }
@@ -53,11 +49,14 @@ bool IsWorthLogging(const absl::Status& status) {
 
 }  // namespace
 
-Guard::Guard(Access access, const Limits& limits, metrics::Metrics& metrics)
+Guard::Guard(Access access, const Limits& limits, memory::RamBudget& budget,
+             metrics::Metrics& metrics)
     : access_(std::move(access)),
       max_load_(limits.max_requests),
+      budget_(budget),
       metrics_(metrics),
-      streams_(limits.max_streams, limits.stall_timeout, metrics) {}
+      calls_(limits.max_streams, metrics),
+      watchdog_(calls_, budget, limits.stall_timeout) {}
 
 void Guard::Drain(std::chrono::milliseconds grace) {
   draining_ = true;
@@ -67,96 +66,87 @@ void Guard::Drain(std::chrono::milliseconds grace) {
   }
 }
 
-void Call::Leave() {
-  if (!stream_.end) return;
-  guard_.streams_.Remove(stream_);
-  stream_.end = nullptr;
+Call::Call(Guard& guard, const Method& method, Caller& caller, bool is_stream)
+    : guard_(guard),
+      method_(method),
+      entry_{caller, is_stream},
+      task_(guard.budget_, [this] { return IsCancelled(); }),
+      own_ram_(task_) {}
+
+absl::Status Call::Admit() {
+  absl::Status status;
+  if (guard_.access_.needs_token()) {
+    status = guard_.access_.Check(entry_.caller.authorization(), method_.right);
+  }
+  if (status.ok() && !guard_.calls_.Add(entry_)) {
+    status = memory::Shed("the server is overloaded (--max-streams); try again");
+  }
+  if (status.ok()) status = own_ram_.Resize(kOpenCallBytes);
+  return status.ok() ? status : Conclude(status);
 }
 
-grpc::Status Call::Admit() {
-  if (!guard_.access_.needs_token()) return grpc::Status::OK;
-  const auto& headers = context_.client_metadata();
-  const auto found = headers.find(kTokenHeader);
-  const grpc::string_ref value = found == headers.end() ? "" : found->second;
-  const absl::Status status = guard_.access_.Check({value.data(), value.size()}, method_.right);
-  return status.ok() ? grpc::Status::OK : Conclude(status);
-}
-
-grpc::Status Call::AdmitStream() {
-  if (grpc::Status status = Admit(); !status.ok()) return status;
-  stream_.end = [this](const char* reason) { Abort({grpc::StatusCode::UNAVAILABLE, reason}); };
-  if (guard_.streams_.Add(stream_)) return grpc::Status::OK;
-  return Shed("the server is overloaded (--max-streams); try again");
-}
-
-grpc::Status Call::Run(size_t request_bytes, absl::FunctionRef<absl::Status()> handle) {
+absl::Status Call::Run(size_t request_bytes, absl::FunctionRef<absl::Status()> handle) {
   // Counted before the look at draining_, so that Drain cannot miss it.
   ++guard_.metrics_.running;
   const absl::Cleanup finished = [this] { --guard_.metrics_.running; };
-  if (guard_.draining_) return Shed("the server is stopping");
+  if (guard_.draining_) return Conclude(memory::Shed("the server is stopping"));
 
-  weight_ = 1 + request_bytes / kBytesPerWeight;
+  const size_t weight = 1 + request_bytes / kBytesPerWeight;
   size_t load = guard_.load_;
   do {
     if (load >= guard_.max_load_) {
-      return Shed("the server is overloaded (--max-requests); try again");
+      return Conclude(memory::Shed("the server is overloaded (--max-requests); try again"));
     }
-  } while (!guard_.load_.compare_exchange_weak(load, load + weight_));
-  const metrics::Clock::time_point start = metrics::Clock::now();
-  const absl::Status status = Attempt(request_bytes, handle);
-  guard_.load_ -= weight_;
+  } while (!guard_.load_.compare_exchange_weak(load, load + weight));
+  weight_ = weight;
+  const Clock::time_point start = Clock::now();
+  next_ask_ = start + kAskInterval;
+  absl::Status status = Attempt(method_.right, request_bytes, handle);
+  guard_.load_ -= std::exchange(weight_, 0);
 
   method_.metrics.durations.AddSince(start);
   if (IsWorthLogging(status)) {
-    spdlog::error("{} failed: {}", method_.metrics.name, Shortened(status));
+    spdlog::error("{} failed: {}", method_.metrics.name,
+                  static_cast<std::string>(status.message()));
   }
-  return Conclude(status);
+  return Conclude(std::move(status));
 }
 
-bool Call::Receive(absl::FunctionRef<bool()> read) {
-  MarkIdle();
-  const bool received = read();
-  stream_.receiving = Streams::kNotWaiting;
-  return received;
+absl::Status Call::Receive(absl::FunctionRef<void()> read) {
+  entry_.receiving = Clock::now();
+  read();
+  if (entry_.receiving.exchange(OpenCalls::kNotWaiting) != OpenCalls::kNotWaiting) {
+    return absl::OkStatus();
+  }
+  return absl::CancelledError("the call was ended, and its caller has been told why");
 }
 
-// A request that has begun is never shed, so it takes its weight back even past the limit.
+// A request that has begun is never shed for its weight, so it takes that back even past the limit.
 absl::Status Call::Send(absl::FunctionRef<bool()> write) {
+  task_.Yield();
   guard_.load_ -= weight_;
-  stream_.sending = Streams::Clock::now();
+  entry_.sending = Clock::now();
   const absl::Cleanup resume = [this] {
-    stream_.sending = Streams::kNotWaiting;
+    entry_.sending = OpenCalls::kNotWaiting;
     guard_.load_ += weight_;
   };
   return write() ? absl::OkStatus() : absl::CancelledError("the caller has gone");
 }
 
-// TryCancel could only say CANCELLED.
-void Call::Abort(const grpc::Status& status) {
-  grpc_call_cancel_with_status(context_.c_call(),
-                               static_cast<grpc_status_code>(status.error_code()),
-                               status.error_message().c_str(), nullptr);
-}
-
-grpc::Status Call::Shed(const char* reason) {
-  guard_.metrics_.shed.Add();
-  context_.AddTrailingMetadata(kShedTrailer, "1");
-  return Conclude(absl::UnavailableError(reason));
-}
-
-grpc::Status Call::Conclude(const absl::Status& status) {
-  method_.metrics.codes[static_cast<int>(status.code())].Add();
-  if (status.ok()) return grpc::Status::OK;
-  return {static_cast<grpc::StatusCode>(status.code()), Shortened(status)};
-}
-
-bool Cancellation::operator()() {
+bool Call::IsCancelled() {
   const Clock::time_point now = Clock::now();
-  Clock::time_point due = next_;
-  if (now >= due && next_.compare_exchange_strong(due, now + kInterval) && context_.IsCancelled()) {
+  Clock::time_point due = next_ask_;
+  if (now >= due && next_ask_.compare_exchange_strong(due, now + kAskInterval) &&
+      entry_.caller.Gone()) {
     cancelled_ = true;
   }
   return cancelled_;
+}
+
+absl::Status Call::Conclude(absl::Status status) {
+  method_.metrics.codes[static_cast<int>(status.code())].Add();
+  if (!status.ok() && memory::WasShed(status)) guard_.metrics_.shed.Add();
+  return status;
 }
 
 }  // namespace engram::rpc

@@ -1,9 +1,6 @@
 #ifndef ENGRAM_SERVER_RPC_GUARD_H_
 #define ENGRAM_SERVER_RPC_GUARD_H_
 
-#include <grpcpp/server_context.h>
-#include <grpcpp/support/status.h>
-
 #include <atomic>
 #include <chrono>
 #include <cstddef>
@@ -11,10 +8,12 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "memory/task.h"
 #include "metrics/metrics.h"
 #include "rpc/access.h"
+#include "rpc/open_calls.h"
 #include "rpc/server.h"
-#include "rpc/streams.h"
+#include "rpc/watchdog.h"
 
 namespace engram::rpc {
 
@@ -24,10 +23,10 @@ struct Method {
 };
 
 // What every call but health passes through, as a Call: it checks the token, applies the limits,
-// counts, and turns every failure into a status that survives the wire.
+// counts, and turns every exception into a status.
 class Guard {
  public:
-  Guard(Access access, const Limits& limits, metrics::Metrics& metrics);
+  Guard(Access access, const Limits& limits, memory::RamBudget& budget, metrics::Metrics& metrics);
 
   // Only before the server starts. `name` must outlive the metrics.
   Method Declare(std::string_view name, Right right) {
@@ -43,64 +42,51 @@ class Guard {
 
   const Access access_;
   const size_t max_load_;
+  memory::RamBudget& budget_;
   metrics::Metrics& metrics_;
-  Streams streams_;
+  OpenCalls calls_;
+  Watchdog watchdog_;
   std::atomic<size_t> load_ = 0;  // the weight of the requests that are not waiting for a caller
   std::atomic<bool> draining_ = false;
 };
 
-// One call's way through the guard.
+// One call's way through the guard. An error from any of its methods ends the call.
 class Call {
  public:
-  Call(Guard& guard, const Method& method, grpc::ServerContextBase& context)
-      : guard_(guard), method_(method), context_(context) {}
-  ~Call() { Leave(); }
+  // `caller` must outlive it.
+  Call(Guard& guard, const Method& method, Caller& caller, bool is_stream);
+  ~Call() { guard_.calls_.Remove(entry_); }
 
-  // One of these comes first, and a refusal ends the call.
-  grpc::Status Admit();
-  grpc::Status AdmitStream();
+  // This comes first, before any request is read.
+  absl::Status Admit();
 
   // Handles one request, or sheds it.
-  grpc::Status Run(size_t request_bytes, absl::FunctionRef<absl::Status()> handle);
+  absl::Status Run(size_t request_bytes, absl::FunctionRef<absl::Status()> handle);
 
-  // In a stream, these go around whatever waits for the caller: Receive between Runs, and Send
-  // within one.
-  bool Receive(absl::FunctionRef<bool()> read);
+  // These go around whatever waits for the caller. After an error from Receive, the request that
+  // `read` may have taken must not be handled.
+  absl::Status Receive(absl::FunctionRef<void()> read);
   absl::Status Send(absl::FunctionRef<bool()> write);
 
-  // For a stream whose handler is not ours: it counts as waiting from now on.
-  void MarkIdle() { stream_.receiving = Streams::Clock::now(); }
-  // Gives up a stream's place, which must happen while the context lives.
-  void Leave();
-  // Ends the call from any thread, whatever its handler is doing.
-  void Abort(const grpc::Status& status);
-
- private:
-  grpc::Status Shed(const char* reason);
-  grpc::Status Conclude(const absl::Status& status);
-
-  Guard& guard_;
-  const Method& method_;
-  grpc::ServerContextBase& context_;
-  size_t weight_ = 0;
-  Streams::Stream stream_;
-};
-
-// Tells whether the caller has gone. Asking gRPC takes locks, so it does that once a millisecond.
-class Cancellation {
- public:
-  explicit Cancellation(const grpc::ServerContext& context) : context_(context) {}
-
-  // Thread-safe.
-  bool operator()();
+  memory::Task& task() { return task_; }
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds kInterval{1};
+  // Asking the transport whether the caller has gone takes locks, so it is asked only this often.
+  static constexpr std::chrono::milliseconds kAskInterval{1};
 
-  const grpc::ServerContext& context_;
-  std::atomic<Clock::time_point> next_ = Clock::now() + kInterval;
+  // Thread-safe.
+  bool IsCancelled();
+  absl::Status Conclude(absl::Status status);
+
+  Guard& guard_;
+  const Method& method_;
+  OpenCalls::Entry entry_;
+  size_t weight_ = 0;
+  std::atomic<Clock::time_point> next_ask_;
   std::atomic<bool> cancelled_ = false;
+  memory::Task task_;
+  memory::Claim own_ram_;
 };
 
 }  // namespace engram::rpc

@@ -15,8 +15,9 @@ namespace engram::rpc {
 template <typename Response>
 struct Exchange {
   memory::Catalog& catalog;
-  std::function<bool()> cancelled;  // thread-safe
-  // The handler leaves its last or only response here. It may hold an earlier one on entry.
+  memory::Task& task;
+  memory::Claim& ram;  // for what must last until the response has been serialized
+  // The handler leaves its last or only response here.
   Response& response;
   // In a stream, sends a response that is not the last. Empty in a unary call.
   std::function<absl::Status(const Response&)> send;

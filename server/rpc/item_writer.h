@@ -3,30 +3,45 @@
 
 #include <cstddef>
 
+#include "absl/status/statusor.h"
 #include "engram/limits.h"
+#include "engram/status.h"
 #include "engram/wire.h"
 #include "memory/item_set.h"
+#include "rpc/handlers.h"
+#include "rpc/reply_ram.h"
 
 namespace engram::rpc {
 
-// Fills the `items` or `packed_items` of a response, up to the size of a reply.
+// Fills the `items` or `packed_items` of a response.
 template <typename Response>
 class ItemWriter {
  public:
-  // `reserved` bytes are left for the response's other fields.
-  ItemWriter(const memory::ItemSet& items, v1::Form form, Response& response, size_t reserved = 0)
-      : items_(items), form_(form), response_(response), used_(reserved) {}
+  // `reserved` bytes of a reply are left for its other fields.
+  ItemWriter(const memory::ItemSet& items, v1::Form form, Exchange<Response>& x,
+             size_t reserved = 0)
+      : items_(items), form_(form), x_(x), ram_(x.ram), used_(reserved) {}
 
-  // Returns false, and adds nothing, if the item does not fit. The first always does.
-  bool Add(bits::Place place) {
+  // A stream first sends what it has, if that is enough. A unary reply that has no room for the
+  // item gives false. The first always fits.
+  absl::StatusOr<bool> Add(bits::Place place) {
     items_[place].CopyTo(items_.layout(), item_);
-    const size_t size = wire::SizeBound(item_, form_ == v1::FORM_TEXT);
-    if (used_ + size > kMaxReplyBytes) return false;
-    used_ += size;
+    const size_t bytes = ReplyRam::BytesFor(item_, form_);
+    if (!x_.send) {
+      used_ += wire::SizeBound(item_, form_ == v1::FORM_TEXT);
+      if (used_ > kMaxReplyBytes) return false;
+    } else if (ram_.IsFullFor(bytes)) {
+      ENGRAM_RETURN_IF_ERROR(x_.send(x_.response));
+      // Clearing the items would keep the room of each at the largest that it has been.
+      google::protobuf::RepeatedPtrField<v1::Item>().Swap(x_.response.mutable_items());
+      x_.response.clear_packed_items();
+      ram_.Restart();
+    }
+    ENGRAM_RETURN_IF_ERROR(ram_.Add(bytes));
     if (form_ == v1::FORM_PACKED) {
-      wire::Append(item_, response_.mutable_packed_items());
+      wire::Append(item_, x_.response.mutable_packed_items());
     } else {
-      wire::Write(item_, form_ == v1::FORM_TEXT, response_.add_items());
+      wire::Write(item_, form_ == v1::FORM_TEXT, x_.response.add_items());
     }
     return true;
   }
@@ -34,7 +49,8 @@ class ItemWriter {
  private:
   const memory::ItemSet& items_;
   v1::Form form_;
-  Response& response_;
+  Exchange<Response>& x_;
+  ReplyRam ram_;
   size_t used_;
   Item item_;
 };

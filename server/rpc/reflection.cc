@@ -7,8 +7,9 @@
 
 #include "engram/v1/engram.pb.h"
 #include "grpc/health/v1/health.pb.h"
-#include "grpc/reflection/v1/reflection.grpc.pb.h"
-#include "grpc/reflection/v1alpha/reflection.grpc.pb.h"
+#include "grpc/reflection/v1/reflection.pb.h"
+#include "grpc/reflection/v1alpha/reflection.pb.h"
+#include "rpc/guarded_service.h"
 
 namespace engram::rpc {
 namespace {
@@ -73,48 +74,32 @@ bool Answer(const Request& request, Response& response) {
 }
 
 // The two versions differ only in the name of their package.
-template <typename Version, typename Request, typename Response>
-class Reflection final : public Version::Service {
- public:
-  Reflection(Guard& guard, const Method& method) : guard_(guard), method_(method) {}
-
- private:
-  grpc::Status ServerReflectionInfo(grpc::ServerContext* context,
-                                    grpc::ServerReaderWriter<Response, Request>* stream) override {
-    Call call(guard_, method_, *context);
-    grpc::Status status = call.AdmitStream();
-    Request request;
-    while (status.ok() && call.Receive([&] { return stream->Read(&request); })) {
-      status = call.Run(request.ByteSizeLong(), [&] {
-        Response response;
-        if (!Answer(request, response)) {
-          response.mutable_error_response()->set_error_code(grpc::StatusCode::NOT_FOUND);
-          response.mutable_error_response()->set_error_message("no such file, symbol or extension");
-        }
-        response.set_valid_host(request.host());
-        response.mutable_original_request()->Swap(&request);
-        return call.Send([&] { return stream->Write(response); });
-      });
+template <typename Request, typename Response>
+void AddVersion(const Method& method, GuardedService& service) {
+  service.Add(*Request::descriptor()->file()->service(0)->method(0), method, [](const Turn& turn) {
+    const auto& request = static_cast<const Request&>(turn.request);
+    auto& response = static_cast<Response&>(turn.response);
+    // The response repeats the request.
+    ENGRAM_RETURN_IF_ERROR(turn.ram.Grow(4 * request.ByteSizeLong()));
+    if (!Answer(request, response)) {
+      response.mutable_error_response()->set_error_code(
+          static_cast<int>(absl::StatusCode::kNotFound));
+      response.mutable_error_response()->set_error_message("no such file, symbol or extension");
     }
-    return status;
-  }
-
-  Guard& guard_;
-  const Method method_;
-};
+    response.set_valid_host(request.host());
+    *response.mutable_original_request() = request;
+    return absl::OkStatus();
+  });
+}
 
 }  // namespace
 
-std::vector<std::unique_ptr<grpc::Service>> MakeReflection(Guard& guard) {
+std::unique_ptr<grpc::Service> MakeReflection(Guard& guard) {
   const Method method = guard.Declare("ServerReflectionInfo", Right::kRead);
-  std::vector<std::unique_ptr<grpc::Service>> services;
-  services.push_back(
-      std::make_unique<Reflection<stable::ServerReflection, stable::ServerReflectionRequest,
-                                  stable::ServerReflectionResponse>>(guard, method));
-  services.push_back(
-      std::make_unique<Reflection<alpha::ServerReflection, alpha::ServerReflectionRequest,
-                                  alpha::ServerReflectionResponse>>(guard, method));
-  return services;
+  auto service = std::make_unique<GuardedService>(guard);
+  AddVersion<stable::ServerReflectionRequest, stable::ServerReflectionResponse>(method, *service);
+  AddVersion<alpha::ServerReflectionRequest, alpha::ServerReflectionResponse>(method, *service);
+  return service;
 }
 
 }  // namespace engram::rpc

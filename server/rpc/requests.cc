@@ -6,6 +6,7 @@
 #include "engram/limits.h"
 #include "engram/status.h"
 #include "engram/wire.h"
+#include "rpc/reply_ram.h"
 
 namespace engram::rpc {
 namespace {
@@ -33,7 +34,7 @@ struct CueColumn {
   }
 
   // Sizes `cues` unless another column has.
-  absl::Status ReadInto(std::vector<Cue>& cues) const {
+  absl::Status ReadInto(std::vector<Cue>& cues, memory::Claim& ram) const {
     const absl::StatusOr<size_t> packed_count = wire::Count(packed, width);
     if (!packed_count.ok()) return At(absl::StrFormat("packed_%s", field), packed_count.status());
     if (!plain.empty() && *packed_count != 0) {
@@ -49,6 +50,8 @@ struct CueColumn {
       return Invalid("%s: the patterns take more than %d bytes; split the batch", field,
                      kMaxRequestBytes);
     }
+    const size_t copies = plain.empty() && packed.known().empty() ? 1 : 2;  // with a mask
+    ENGRAM_RETURN_IF_ERROR(ram.Grow(count * (sizeof(Cue) + 16 + copies * 8 * WordsFor(width))));
     cues.resize(count);
     for (size_t i = 0; i < count; ++i) {
       absl::StatusOr<Pattern> pattern = plain.empty()
@@ -63,11 +66,12 @@ struct CueColumn {
 
 template <typename Request>
 absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec& spec,
-                                        models::Call call, const CueColumn* values) {
+                                        models::Call call, const CueColumn* values,
+                                        memory::Claim& ram) {
   const CueColumn keys{"cues", request.cues(), request.packed_cues(), spec.key_bits, &Cue::key};
   QueryRequest query{.call = call};
-  if (keys.given() || values == nullptr) ENGRAM_RETURN_IF_ERROR(keys.ReadInto(query.cues));
-  if (values != nullptr) ENGRAM_RETURN_IF_ERROR(values->ReadInto(query.cues));
+  if (keys.given() || values == nullptr) ENGRAM_RETURN_IF_ERROR(keys.ReadInto(query.cues, ram));
+  if (values != nullptr) ENGRAM_RETURN_IF_ERROR(values->ReadInto(query.cues, ram));
   for (size_t i = 0; i < query.cues.size(); ++i) {
     if (query.cues[i].key.empty() && query.cues[i].value.empty()) {
       return Invalid("cues[%d]: is empty; the memory takes %d bits", i, spec.key_bits);
@@ -81,21 +85,24 @@ absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec
 
 }  // namespace
 
-absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec) {
-  return ReadCommon(request, spec, models::Call::kRecall, nullptr);
+absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec,
+                                       memory::Claim& ram) {
+  return ReadCommon(request, spec, models::Call::kRecall, nullptr, ram);
 }
 
-absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec) {
+absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec,
+                                       memory::Claim& ram) {
   const CueColumn values{"value_cues", request.value_cues(), request.packed_value_cues(),
                          spec.value_bits, &Cue::value};
   if (values.given() && !spec.hetero()) {
     return Invalid("value_cues: the memory is auto-associative, so it has no values");
   }
-  return ReadCommon(request, spec, models::Call::kComplete, values.given() ? &values : nullptr);
+  return ReadCommon(request, spec, models::Call::kComplete, values.given() ? &values : nullptr,
+                    ram);
 }
 
-absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request,
-                                           const MemorySpec& spec) {
+absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
+                                           memory::Claim& ram) {
   const v1::PackedItems& packed = request.packed_items();
   constexpr std::string_view kNoValues =
       "the memory is auto-associative, so its items have no value";
@@ -115,7 +122,11 @@ absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request,
   }
 
   memory::ItemList items(bits::Layout::Of(spec));
-  items.Reserve(count, count * 17);
+  // An item's id, payload and tags take no more than in the request, beside a hash id and a length.
+  const size_t detail_bytes = count * 21 + request.ByteSizeLong() - packed.keys().bits().size() -
+                              packed.values().bits().size();
+  ENGRAM_RETURN_IF_ERROR(ram.Grow(memory::ItemList::BytesFor(items.layout(), count, detail_bytes)));
+  items.Reserve(count, detail_bytes);
   Item item;
   const auto read = [&](size_t i) -> absl::Status {
     if (*packed_count != 0) return wire::Read(packed, spec.key_bits, spec.value_bits, i, &item);
@@ -134,12 +145,14 @@ absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request,
                      i);
     }
   }
+  ENGRAM_RETURN_IF_ERROR(ram.Grow(2 * reply_bytes + count * ReplyRam::kObjectBytes));
   return items;
 }
 
 absl::StatusOr<std::vector<std::string_view>> ReadIds(
-    const google::protobuf::RepeatedPtrField<std::string>& ids) {
+    const google::protobuf::RepeatedPtrField<std::string>& ids, memory::Claim& ram) {
   ENGRAM_RETURN_IF_ERROR(CheckBatch("ids", ids.size()));
+  ENGRAM_RETURN_IF_ERROR(ram.Grow(ids.size() * 2 * sizeof(std::string_view)));
   return std::vector<std::string_view>(ids.begin(), ids.end());
 }
 

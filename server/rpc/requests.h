@@ -1,4 +1,5 @@
-// Requests as plain values. Each refusal names the field and the position in the batch.
+// Requests as plain values. Each refusal names the field and the position in the batch. `ram` grows
+// by what the values take.
 
 #ifndef ENGRAM_SERVER_RPC_REQUESTS_H_
 #define ENGRAM_SERVER_RPC_REQUESTS_H_
@@ -12,6 +13,7 @@
 #include "engram/types.h"
 #include "engram/v1/engram.pb.h"
 #include "memory/item_list.h"
+#include "memory/task.h"
 #include "models/network.h"
 
 namespace engram::rpc {
@@ -24,13 +26,17 @@ struct QueryRequest {
   v1::Form form;
 };
 
-absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec);
-absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec);
+absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec,
+                                       memory::Claim& ram);
+absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec,
+                                       memory::Claim& ram);
 
-absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec);
+// It also claims the RAM of the reply, which must not have to wait once the items are stored.
+absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
+                                           memory::Claim& ram);
 
 absl::StatusOr<std::vector<std::string_view>> ReadIds(
-    const google::protobuf::RepeatedPtrField<std::string>& ids);
+    const google::protobuf::RepeatedPtrField<std::string>& ids, memory::Claim& ram);
 
 // `form`, or `usual` if it is not specified.
 absl::StatusOr<v1::Form> ReadForm(v1::Form form, v1::Form usual = v1::FORM_TEXT);

@@ -10,8 +10,6 @@ namespace engram::rpc {
 namespace {
 
 constexpr size_t kBareResultBytes = 16;  // a result with no pattern, match or step
-// Small enough for the caches, and for the client to work on one while the next is written.
-constexpr size_t kStreamedReplyBytes = size_t{1} << 20;
 
 template <typename Column>
 void IncrementLast(Column* column) {
@@ -21,11 +19,12 @@ void IncrementLast(Column* column) {
 }  // namespace
 
 ResultWriter::ResultWriter(const memory::Snapshot& snapshot, const QueryRequest& request,
-                           v1::QueryResponse& response, Send send)
+                           Exchange<v1::QueryResponse>& x)
     : snapshot_(snapshot),
       request_(request),
-      response_(response),
-      send_(std::move(send)),
+      response_(x.response),
+      send_(x.send),
+      ram_(x.ram),
       text_(request.form == v1::FORM_TEXT),
       packed_(request.form == v1::FORM_PACKED) {
   const MemorySpec& spec = snapshot.spec();
@@ -39,26 +38,24 @@ ResultWriter::ResultWriter(const memory::Snapshot& snapshot, const QueryRequest&
   Restart();
 }
 
+// Clearing the response would keep the room of each part at the largest that it has been. Only the
+// ids, which are small and many, are worth that.
 void ResultWriter::Restart() {
-  // Clearing a message frees the messages in it. Cleared alone, this one keeps its strings.
-  v1::PackedResults* kept = packed_ ? response_.mutable_packed_results() : nullptr;
-  if (kept == nullptr) {
-    response_.clear_packed_results();
-  } else {
-    v1::PackedItems* items = kept->release_items();
-    kept->Clear();
-    if (items != nullptr) items->Clear();
-    kept->set_allocated_items(items);
+  v1::QueryResponse sent;
+  sent.Swap(&response_);
+  if (packed_) response_.mutable_packed_results();
+  if (sent.packed_results().has_items()) {
+    auto* const ids = sent.mutable_packed_results()->mutable_items()->mutable_ids();
+    ids->Clear();
+    ids->Swap(response_.mutable_packed_results()->mutable_items()->mutable_ids());
   }
-  response_.clear_results();
-  response_.set_more(false);
   response_.set_revision(snapshot_.revision());
+  response_.set_no_radius(sent.no_radius());
   response_.set_first_cue(cue_);
-  used_ = 0;
+  ram_.Restart();
 }
 
-absl::Status ResultWriter::Add(const memory::Query& query,
-                               std::span<const models::Outcome> outcomes) {
+absl::Status ResultWriter::Add(memory::Query& query, std::span<const models::Outcome> outcomes) {
   response_.set_no_radius(!query.has_radius());
   const auto prefetch = [&](size_t i, void (memory::Segment::*fetch)(size_t) const) {
     if (i >= outcomes.size() || outcomes[i].matches.empty()) return;
@@ -68,55 +65,69 @@ absl::Status ResultWriter::Add(const memory::Query& query,
   for (size_t i = 0; i < outcomes.size(); ++i, ++cue_) {
     prefetch(i + 16, &memory::Segment::PrefetchStart);
     prefetch(i + 8, &memory::Segment::PrefetchDetails);
-    ENGRAM_RETURN_IF_ERROR(AddOne(query.VerdictOf(outcomes[i]), outcomes[i]));
+    ENGRAM_RETURN_IF_ERROR(AddResult(query, outcomes[i]));
   }
   return absl::OkStatus();
 }
 
-absl::Status ResultWriter::AddOne(Verdict verdict, const models::Outcome& outcome) {
-  verdict_ = verdict;
+absl::Status ResultWriter::AddResult(memory::Query& query, const models::Outcome& outcome) {
+  verdict_ = query.VerdictOf(outcome);
   output_ = &outcome.output;
   const bool has_output = !output_->key.empty() || !output_->value.empty();
-  ENGRAM_ASSIGN_OR_RETURN(bool fits,
-                          MakeRoom(kBareResultBytes + (has_output ? pattern_bytes_ : 0), false));
+  const size_t size = kBareResultBytes + (has_output ? pattern_bytes_ : 0);
+  const size_t objects = packed_ ? 0 : 5 * ReplyRam::kObjectBytes;
+  ENGRAM_ASSIGN_OR_RETURN(bool fits, MakeRoom(size, 2 * size + objects, /*open=*/false));
   Open(fits && has_output);
-  if (!fits) used_ += kBareResultBytes;
+  if (!fits) {
+    // A result that is cut still has its verdict.
+    used_ += kBareResultBytes;
+    ENGRAM_RETURN_IF_ERROR(ram_.Add(objects));
+  }
   fits |= !has_output;
 
-  const memory::ItemSet& items = snapshot_.items();
-  for (size_t i = 0; fits && i < outcome.matches.size(); ++i) {
-    items[outcome.matches[i].place].CopyTo(items.layout(), item_);
-    if (!full_) {
-      ENGRAM_ASSIGN_OR_RETURN(fits, MakeRoom(wire::SizeBound(item_, text_) + 12, true));
-    }
-    fits &= !full_;
-    full_ = !fits;
-    if (fits) AddMatch(outcome.matches[i].distance);
+  for (bool more = fits; more;) {
+    ENGRAM_ASSIGN_OR_RETURN(fits, AddMatches(outcome.matches));
+    ENGRAM_ASSIGN_OR_RETURN(more, fits ? query.NextMatches() : false);
   }
   for (size_t i = 0; fits && i < output_->trace.size(); ++i) {
     const Step& step = output_->trace[i];
-    const size_t size = 32 + step.net_inputs.size() * 8 + wire::SizeBound(step.state, text_);
-    ENGRAM_ASSIGN_OR_RETURN(fits, MakeRoom(size, true));
+    const size_t bytes = 32 + step.net_inputs.size() * 8 + wire::SizeBound(step.state, text_);
+    ENGRAM_ASSIGN_OR_RETURN(fits,
+                            MakeRoom(bytes, 2 * bytes + 4 * ReplyRam::kObjectBytes, /*open=*/true));
     if (fits) AddStep(step);
   }
   if (!fits) MarkTruncated();
   return absl::OkStatus();
 }
 
-absl::StatusOr<bool> ResultWriter::MakeRoom(size_t size, bool open) {
-  if (send_) {
-    if (used_ != 0 && used_ + size > kStreamedReplyBytes) {
-      response_.set_more(true);
-      ENGRAM_RETURN_IF_ERROR(send_(response_));
-      Restart();
-      if (open) {
-        Open(true);
-        used_ = kBareResultBytes + pattern_bytes_;
-      }
-    }
-    used_ += size;
-    return true;
+absl::StatusOr<bool> ResultWriter::AddMatches(std::span<const bits::Hit> hits) {
+  const memory::ItemSet& items = snapshot_.items();
+  for (const bits::Hit& hit : hits) {
+    if (full_) return false;
+    items[hit.place].CopyTo(items.layout(), item_);
+    ENGRAM_ASSIGN_OR_RETURN(const bool fits,
+                            MakeRoom(wire::SizeBound(item_, text_) + 12,
+                                     ReplyRam::BytesFor(item_, request_.form), /*open=*/true));
+    full_ |= !fits;
+    if (full_) return false;
+    AddMatch(hit.distance);
   }
+  return true;
+}
+
+absl::StatusOr<bool> ResultWriter::MakeRoom(size_t size, size_t ram, bool open) {
+  if (!send_ && !FitsUnaryReply(size)) return false;
+  if (send_ && ram_.IsFullFor(ram)) {
+    response_.set_more(true);
+    ENGRAM_RETURN_IF_ERROR(send_(response_));
+    Restart();
+    if (open) Open(true);
+  }
+  ENGRAM_RETURN_IF_ERROR(ram_.Add(ram));
+  return true;
+}
+
+bool ResultWriter::FitsUnaryReply(size_t size) {
   const size_t needed = size + (request_.cues.size() - cue_ - 1) * reserved_;
   if (used_ + needed > kMaxReplyBytes && !full_) {
     // The running count errs high. Measure, and allow for the masks that packed columns may gain.

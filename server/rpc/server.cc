@@ -42,13 +42,13 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
   // background poller, which is as long as Docker waits before it kills.
   grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
-  std::unique_ptr<Server> server(
-      new Server(catalog, std::make_unique<Guard>(options.access, options.limits, metrics)));
+  std::unique_ptr<Server> server(new Server(
+      catalog, std::make_unique<Guard>(options.access, options.limits, catalog.ram(), metrics)));
   server->service_ = MakeService(catalog, *server->guard_);
   server->reflection_ = MakeReflection(*server->guard_);
   grpc::ServerBuilder builder;
   builder.RegisterService(server->service_.get());
-  for (const auto& version : server->reflection_) builder.RegisterService(version.get());
+  builder.RegisterService(server->reflection_.get());
   int port = 0;
   builder.AddListeningPort(options.listen.ToString(), Credentials(options.access.tls()), &port);
   builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(
@@ -56,10 +56,14 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // Above the guard's limit, so that the refusal is ours and says what to do.
   builder.SetMaxReceiveMessageSize(2 * kMaxRequestBytes);
+  // With these probes, gRPC lets every stream send megabytes before anyone has asked for them.
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
   // Clients may ping every ten seconds, and a peer that vanished gives its streams back.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 300'000);
+  // Newer versions of gRPC wait for a ping's answer by this, and otherwise for a minute.
+  builder.AddChannelArgument("grpc.http2.ping_timeout_ms", 20'000);
   // With the default of two, each call beyond that starts a thread and ends it again.
   builder.SetSyncServerOption(grpc::ServerBuilder::MAX_POLLERS, 64);
   server->server_ = builder.BuildAndStart();
@@ -86,6 +90,7 @@ Server::~Server() {
   server_->GetHealthCheckService()->Shutdown();
   // gRPC alone would spend the whole grace on idle streams and connections.
   guard_->Drain(kGrace);
+  catalog_.Stop();
   server_->Shutdown(std::chrono::system_clock::now() + kLastReplies);
 }
 

@@ -4,7 +4,6 @@
 #include <chrono>
 #include <cstddef>
 #include <memory>
-#include <vector>
 
 #include "absl/status/statusor.h"
 #include "memory/catalog.h"
@@ -51,7 +50,7 @@ class Server {
   memory::Catalog& catalog_;
   std::unique_ptr<Guard> guard_;
   std::unique_ptr<grpc::Service> service_;
-  std::vector<std::unique_ptr<grpc::Service>> reflection_;
+  std::unique_ptr<grpc::Service> reflection_;
   std::unique_ptr<grpc::Server> server_;
   Address address_;
 };

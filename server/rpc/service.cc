@@ -4,9 +4,8 @@
 #include <functional>
 
 #include "engram/status.h"
-#include "engram/v1/engram.grpc.pb.h"
 #include "rpc/backup_handler.h"
-#include "rpc/guard.h"
+#include "rpc/guarded_service.h"
 #include "rpc/handlers.h"
 
 namespace engram::rpc {
@@ -37,111 +36,63 @@ class VerdictTally {
   uint32_t next_cue_ = 0;
 };
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types
-#define ENGRAM_UNARY(right, name, Response)                                         \
-  const Method name##_ = guard_.Declare(#name, Right::right);                       \
-  grpc::Status name(grpc::ServerContext* context, const v1::name##Request* request, \
-                    v1::Response* response) override {                              \
-    return Unary(name##_, *context, *request, *response);                           \
-  }
-#define ENGRAM_STREAM_OUT(right, name)                                              \
-  const Method name##_ = guard_.Declare(#name, Right::right);                       \
-  grpc::Status name(grpc::ServerContext* context, const v1::name##Request* request, \
-                    grpc::ServerWriter<v1::name##Response>* writer) override {      \
-    return Download(name##_, *context, *request, *writer);                          \
-  }
-#define ENGRAM_STREAM_BOTH(right, name, Response)                                              \
-  const Method Stream##name##_ = guard_.Declare("Stream" #name, Right::right);                 \
-  grpc::Status Stream##name(grpc::ServerContext* context,                                      \
-                            grpc::ServerReaderWriter<v1::Response, v1::name##Request>* stream) \
-      override {                                                                               \
-    return Conversation(Stream##name##_, *context, *stream);                                   \
-  }
-// NOLINTEND(bugprone-macro-parentheses)
-
-class Service final : public v1::EngramService::Service {
+// Adds the methods of EngramService to a service.
+class Methods {
  public:
-  Service(memory::Catalog& catalog, Guard& guard) : catalog_(catalog), guard_(guard) {}
+  Methods(memory::Catalog& catalog, Guard& guard, GuardedService& service)
+      : catalog_(catalog), guard_(guard), service_(service) {}
+
+  template <typename Request, typename Response>
+  void Add(Right right, const char* name) {
+    const google::protobuf::MethodDescriptor& rpc =
+        *Request::descriptor()->file()->service(0)->FindMethodByName(name);
+    service_.Add(
+        rpc, guard_.Declare(name, right),
+        [&rpc, &catalog = catalog_, &metrics = guard_.metrics()](const Turn& turn) {
+          VerdictTally tally(metrics);
+          Exchange<Response> x{catalog, turn.task, turn.ram, static_cast<Response&>(turn.response)};
+          if (rpc.server_streaming()) {
+            x.send = [&](const Response& next) {
+              tally.Add(next);
+              return turn.send(next);
+            };
+          }
+          ENGRAM_RETURN_IF_ERROR(Handle(static_cast<const Request&>(turn.request), x));
+          tally.Add(x.response);
+          return absl::OkStatus();
+        });
+  }
 
  private:
-  template <typename Request, typename Response>
-  grpc::Status Unary(const Method& method, grpc::ServerContext& context, const Request& request,
-                     Response& response) {
-    Call call(guard_, method, context);
-    if (grpc::Status status = call.Admit(); !status.ok()) return status;
-    Cancellation cancelled(context);
-    Exchange<Response> exchange{catalog_, std::ref(cancelled), response};
-    return call.Run(request.ByteSizeLong(), [&] {
-      ENGRAM_RETURN_IF_ERROR(Handle(request, exchange));
-      VerdictTally(guard_.metrics()).Add(response);
-      return absl::OkStatus();
-    });
-  }
-
-  template <typename Request, typename Response>
-  grpc::Status Download(const Method& method, grpc::ServerContext& context, const Request& request,
-                        grpc::ServerWriter<Response>& writer) {
-    Call call(guard_, method, context);
-    if (grpc::Status status = call.AdmitStream(); !status.ok()) return status;
-    Response response;
-    return Streamed(call, context, request, response, writer);
-  }
-
-  template <typename Request, typename Response>
-  grpc::Status Conversation(const Method& method, grpc::ServerContext& context,
-                            grpc::ServerReaderWriter<Response, Request>& stream) {
-    Call call(guard_, method, context);
-    grpc::Status status = call.AdmitStream();
-    Request request;
-    Response response;
-    while (status.ok() && call.Receive([&] { return stream.Read(&request); })) {
-      status = Streamed(call, context, request, response, stream);
-    }
-    return status;
-  }
-
-  template <typename Request, typename Response, typename Writer>
-  grpc::Status Streamed(Call& call, grpc::ServerContext& context, const Request& request,
-                        Response& response, Writer& writer) {
-    Cancellation cancelled(context);
-    VerdictTally tally(guard_.metrics());
-    const auto send = [&](const Response& next) {
-      tally.Add(next);
-      return call.Send([&] { return writer.Write(next); });
-    };
-    Exchange<Response> exchange{catalog_, std::ref(cancelled), response, std::ref(send)};
-    return call.Run(request.ByteSizeLong(), [&] {
-      ENGRAM_RETURN_IF_ERROR(Handle(request, exchange));
-      return send(response);
-    });
-  }
-
   memory::Catalog& catalog_;
   Guard& guard_;
-
-  ENGRAM_UNARY(kWrite, CreateMemory, CreateMemoryResponse)
-  ENGRAM_UNARY(kRead, GetMemory, GetMemoryResponse)
-  ENGRAM_UNARY(kRead, ListMemories, ListMemoriesResponse)
-  ENGRAM_UNARY(kWrite, DropMemory, DropMemoryResponse)
-  ENGRAM_UNARY(kWrite, Store, StoreResponse)
-  ENGRAM_UNARY(kRead, Recall, QueryResponse)
-  ENGRAM_UNARY(kRead, Complete, QueryResponse)
-  ENGRAM_UNARY(kRead, GetItems, GetItemsResponse)
-  ENGRAM_UNARY(kWrite, DeleteItems, DeleteItemsResponse)
-  ENGRAM_UNARY(kRead, ListItems, ListItemsResponse)
-  ENGRAM_UNARY(kRead, GetServer, GetServerResponse)
-  ENGRAM_STREAM_OUT(kRead, ExportItems)
-  ENGRAM_STREAM_OUT(kRead, StreamWeights)
-  ENGRAM_STREAM_OUT(kRead, Backup)
-  ENGRAM_STREAM_BOTH(kWrite, Store, StoreResponse)
-  ENGRAM_STREAM_BOTH(kRead, Recall, QueryResponse)
-  ENGRAM_STREAM_BOTH(kRead, Complete, QueryResponse)
+  GuardedService& service_;
 };
 
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog, Guard& guard) {
-  return std::make_unique<Service>(catalog, guard);
+  auto service = std::make_unique<GuardedService>(guard);
+  Methods methods(catalog, guard, *service);
+  using enum Right;
+  methods.Add<v1::CreateMemoryRequest, v1::CreateMemoryResponse>(kWrite, "CreateMemory");
+  methods.Add<v1::GetMemoryRequest, v1::GetMemoryResponse>(kRead, "GetMemory");
+  methods.Add<v1::ListMemoriesRequest, v1::ListMemoriesResponse>(kRead, "ListMemories");
+  methods.Add<v1::DropMemoryRequest, v1::DropMemoryResponse>(kWrite, "DropMemory");
+  methods.Add<v1::StoreRequest, v1::StoreResponse>(kWrite, "Store");
+  methods.Add<v1::StoreRequest, v1::StoreResponse>(kWrite, "StreamStore");
+  methods.Add<v1::RecallRequest, v1::QueryResponse>(kRead, "Recall");
+  methods.Add<v1::RecallRequest, v1::QueryResponse>(kRead, "StreamRecall");
+  methods.Add<v1::CompleteRequest, v1::QueryResponse>(kRead, "Complete");
+  methods.Add<v1::CompleteRequest, v1::QueryResponse>(kRead, "StreamComplete");
+  methods.Add<v1::GetItemsRequest, v1::GetItemsResponse>(kRead, "GetItems");
+  methods.Add<v1::DeleteItemsRequest, v1::DeleteItemsResponse>(kWrite, "DeleteItems");
+  methods.Add<v1::ListItemsRequest, v1::ListItemsResponse>(kRead, "ListItems");
+  methods.Add<v1::ExportItemsRequest, v1::ExportItemsResponse>(kRead, "ExportItems");
+  methods.Add<v1::StreamWeightsRequest, v1::StreamWeightsResponse>(kRead, "StreamWeights");
+  methods.Add<v1::BackupRequest, v1::BackupResponse>(kRead, "Backup");
+  methods.Add<v1::GetServerRequest, v1::GetServerResponse>(kRead, "GetServer");
+  return service;
 }
 
 }  // namespace engram::rpc

@@ -6,6 +6,7 @@
 
 #include "bench/harness.h"
 #include "memory/catalog.h"
+#include "memory/machine.h"
 #include "memory/query.h"
 #include "storage/sqlite_journal.h"
 
@@ -30,7 +31,8 @@ LocalMemory::LocalMemory(const Keys& keys, bool tagged)
       if (tagged && i % 10 == 0) item.tags = {"tenth"};
       Require(items.Add(item));
     }
-    Must(memory_->Store(items, std::nullopt, [] { return false; }));
+    memory::Task task(catalog_->ram());
+    Must(memory_->Store(items, std::nullopt, task));
   }
   catalog_->WaitUntilCompacted();
 }
@@ -40,9 +42,11 @@ LocalMemory::~LocalMemory() = default;
 void LocalMemory::Recall(std::span<const Cue> cues, const QueryOptions& options,
                          Answers* answers) const {
   const auto snapshot = memory_->snapshot();
-  memory::Query query = Must(memory::Query::Prepare(*snapshot, {.options = options}));
+  memory::Task task(catalog_->ram());
+  memory::Query query =
+      Must(memory::Query::Prepare(*snapshot, models::Call::kRecall, options, task));
   while (!cues.empty()) {
-    const std::vector<models::Outcome> outcomes = Must(query.Next(cues));
+    const std::span<const models::Outcome> outcomes = Must(query.Next(cues));
     cues = cues.subspan(outcomes.size());
     for (size_t i = 0; answers != nullptr && i < outcomes.size(); ++i) {
       std::vector<int>& distances = answers->emplace_back();

@@ -150,19 +150,37 @@ def test_past_max_memory_stores_are_refused_and_reads_and_deletes_go_on(tmp_path
         stock.Store(memory="m", items=[item(9)])
 
 
-def test_a_cancelled_call_stops_using_the_cpu(server):
-    def cpu_ticks():
-        fields = Path(f"/proc/{server.process.pid}/stat").read_text().split()
-        return int(fields[13]) + int(fields[14])
+def cpu_ticks(server):
+    fields = Path(f"/proc/{server.process.pid}/stat").read_text().split()
+    return int(fields[13]) + int(fields[14])
 
+
+def test_a_cancelled_call_stops_using_the_cpu(server):
     with long_call(server):
-        start = cpu_ticks()
-        wait_until(lambda: cpu_ticks() > start + 10)
+        start = cpu_ticks(server)
+        wait_until(lambda: cpu_ticks(server) > start + 10)
     await_metric(server, "requests_running", 0)
     assert scrape(server)['engram_requests_total{method="Complete",code="CANCELLED"}'] == 1
-    start = cpu_ticks()
+    start = cpu_ticks(server)
     time.sleep(0.5)
-    assert cpu_ticks() - start < 10
+    assert cpu_ticks(server) - start < 10
+
+
+def test_abandoned_writes_to_a_delta_memory_stop_and_change_nothing(server):
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "d", "key_bits": 2048, "model": "MODEL_DELTA"})
+    start = cpu_ticks(server)
+    stored = stock.Store(memory="d", packed_items={"keys": random_patterns(2000, 1, 2048)})
+    whole_solve = cpu_ticks(server) - start
+
+    start = cpu_ticks(server)
+    for id in stored.ids[:3]:
+        error = refusal(stock.DeleteItems, memory="d", ids=[id], timeout=0.02)
+        assert error.code() == StatusCode.DEADLINE_EXCEEDED
+    await_metric(server, "requests_running", 0)
+    # Each of the three would solve afresh.
+    assert cpu_ticks(server) - start < whole_solve
+    assert stock.GetMemory(memory="d").memory.items == 2000
 
 
 def test_overload_is_shed_before_any_work_and_says_so(tmp_path):
@@ -230,6 +248,19 @@ def test_streams_past_the_limit_are_shed_while_the_others_are_busy(tmp_path):
         requests.put(None)
         assert not list(replies)
         assert len(list(stock.ExportItems(memory="m"))) == 1
+
+
+def test_an_idle_stream_that_gives_way_is_told_that_nothing_more_was_done(tmp_path):
+    with Server(tmp_path / "data", "--max-streams", "1") as server:
+        stock = Stock(server.address)
+        stock.CreateMemory(spec={"name": "m", "key_bits": 8})
+        requests = queue.Queue()
+        requests.put({"memory": "m", "items": [ITEM]})
+        replies = stock.StreamStore(iter(requests.get, None))
+        next(replies)
+        server.run("export", "m")
+        assert was_shed(refusal(list, replies))
+        requests.put(None)
 
 
 def test_sigterm_ends_a_start_that_has_not_finished(tmp_path):

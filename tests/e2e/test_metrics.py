@@ -55,7 +55,7 @@ def test_calls_verdicts_items_ram_and_commits_are_counted(server):
         "memories": 1,
         'memory_items{memory="m"}': 2,
         'memory_ram_bytes{memory="m"}': ram,
-        "ram_bytes": ram,
+        "ram_bytes": ram + 4096,
         "requests_running": 0,
         "streams_open": 0,
     }

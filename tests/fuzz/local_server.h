@@ -50,7 +50,9 @@ class LocalServer {
       return received.size() < kMostResponses ? absl::OkStatus() : absl::CancelledError("gone");
     };
     Response response;
-    rpc::Exchange<Response> exchange{*catalog_, cancelled, response};
+    memory::Task task(catalog_->ram(), cancelled);
+    memory::Claim ram(task);
+    rpc::Exchange<Response> exchange{*catalog_, task, ram, response};
     if (stream) exchange.send = receive;
     if (const absl::Status status = rpc::Handle(request, exchange); !status.ok()) {
       const bool callers_fault = absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
@@ -72,7 +74,9 @@ class LocalServer {
       file += sent.data();
       return absl::OkStatus();
     };
-    rpc::Exchange<v1::BackupResponse> exchange{*catalog_, [] { return false; }, response, append};
+    memory::Task task(catalog_->ram());
+    memory::Claim ram(task);
+    rpc::Exchange<v1::BackupResponse> exchange{*catalog_, task, ram, response, append};
     REQUIRE(rpc::Handle(v1::BackupRequest(), exchange));
     return file + response.data();
   }

@@ -44,7 +44,8 @@ class Session {
       REQUIRE(catalog.Drop(memory->snapshot()->spec().name));
     }
     catalog.WaitUntilCompacted();
-    REQUIRE(catalog.ram().used() == 0);
+    const memory::RamBudget::Usage ram = catalog.ram().usage();
+    REQUIRE(ram.data.live + ram.data.held + ram.work == 0);
   }
 
  private:

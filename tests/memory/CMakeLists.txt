@@ -1,1 +1,2 @@
-engram_test(memory SOURCES memory_test.cc LIBRARIES engram_memory)
+engram_test(memory SOURCES machine_test.cc memory_test.cc ram_test.cc writes_test.cc
+            LIBRARIES engram_memory)

@@ -1,155 +1,10 @@
-#include <gtest/gtest.h>
-
-#include <atomic>
-#include <filesystem>
 #include <map>
 #include <thread>
 
-#include "memory/catalog.h"
-#include "memory/query.h"
-#include "storage/sqlite_journal.h"
-#include "support/naive_memory.h"
-#include "support/random_keys.h"
+#include "memory/measure.h"
+#include "memory/memory_fixture.h"
 
 namespace engram::memory {
-namespace {
-
-bool Never() { return false; }
-
-// Passes everything on, but can refuse a commit, or report one that went through as failed.
-class LossyJournal : public storage::Journal {
- public:
-  explicit LossyJournal(std::unique_ptr<Journal> real) : real_(std::move(real)) {}
-
-  bool exclusive() const override { return true; }
-  absl::StatusOr<std::vector<storage::StoredMemory>> List() override { return real_->List(); }
-  absl::StatusOr<storage::StoredMemory> Create(const MemorySpec& spec) override {
-    return real_->Create(spec);
-  }
-  absl::Status Drop(storage::MemoryId memory) override { return real_->Drop(memory); }
-  absl::Status Commit(storage::MemoryId memory,
-                      std::span<const storage::Revision> revisions) override {
-    if (absl::Status refusal = before_commit(revisions); !refusal.ok()) return refusal;
-    const absl::Status status = real_->Commit(memory, revisions);
-    return lose_reply.exchange(false) ? absl::UnavailableError("lost") : status;
-  }
-  absl::StatusOr<storage::Position> Read(storage::MemoryId memory, storage::Position from,
-                                         const storage::ChangeReader& reader) override {
-    return real_->Read(memory, from, reader);
-  }
-
-  std::atomic<bool> lose_reply = false;
-  std::function<absl::Status(std::span<const storage::Revision>)> before_commit = [](auto) {
-    return absl::OkStatus();
-  };
-
- private:
-  std::unique_ptr<Journal> real_;
-};
-
-std::vector<std::pair<std::string, int>> Matches(const Snapshot& snapshot,
-                                                 const models::Outcome& outcome) {
-  std::vector<std::pair<std::string, int>> matches;
-  for (const bits::Hit& hit : outcome.matches) {
-    snapshot.items()[hit.place].details.CopyId(matches.emplace_back("", hit.distance).first);
-  }
-  return matches;
-}
-
-naive::Answer Complete(const Snapshot& snapshot, const naive::Question& asked) {
-  models::Question question{.call = models::Call::kComplete};
-  question.options.top = asked.top;
-  question.options.radius = asked.radius;
-  question.options.tags.assign(asked.tags.begin(), asked.tags.end());
-  Query query = Query::Prepare(snapshot, question).value();
-  const Cue cue{Bits(asked.key), Bits(asked.value)};
-  const models::Outcome outcome = query.Next({&cue, 1}).value()[0];
-  return {std::string(Name(query.VerdictOf(outcome))), outcome.output.key.ToString(),
-          outcome.output.value.ToString(), Matches(snapshot, outcome)};
-}
-
-std::vector<naive::Item> Contents(const Snapshot& snapshot) {
-  std::vector<naive::Item> items;
-  snapshot.items().ForEach(0, [&](bits::Place place) {
-    Item item;
-    snapshot.items()[place].CopyTo(snapshot.items().layout(), item);
-    items.push_back({item.id,
-                     item.key.ToString(),
-                     item.value.ToString(),
-                     item.payload,
-                     {item.tags.begin(), item.tags.end()}});
-    return true;
-  });
-  return items;
-}
-
-class MemoryTest : public testing::Test {
- protected:
-  void SetUp() override {
-    std::string name = testing::TempDir() + "engram-XXXXXX";
-    directory_ = mkdtemp(name.data());
-    Restart();
-  }
-  void TearDown() override {
-    memory_.reset();
-    catalog_.reset();
-    std::filesystem::remove_all(directory_);
-  }
-
-  void Restart(size_t max_ram = size_t{1} << 30) {
-    memory_.reset();
-    catalog_.reset();
-    auto journal = std::make_unique<LossyJournal>(storage::OpenSqliteJournal(directory_).value());
-    journal_ = journal.get();
-    catalog_ = Catalog::Open(std::move(journal), max_ram).value();
-    memory_ = catalog_->Find("m").value_or(nullptr);
-  }
-
-  void Create(MemorySpec spec) {
-    EXPECT_TRUE(memory_ == nullptr || catalog_->Drop("m").ok());
-    spec.name = "m";
-    memory_ = catalog_->Create(spec).value();
-  }
-
-  // The fates as the naive memory gives them, or the error's message.
-  std::vector<std::string> Store(const std::vector<naive::Item>& items,
-                                 std::optional<int> unless_within = std::nullopt) {
-    ItemList batch(memory_->snapshot()->items().layout());
-    for (const naive::Item& item : items) {
-      const absl::Status status = batch.Add({item.id,
-                                             Bits(item.key),
-                                             Bits(item.value),
-                                             item.payload,
-                                             {item.tags.rbegin(), item.tags.rend()}});
-      EXPECT_TRUE(status.ok()) << status;
-    }
-    const absl::StatusOr<StoreOutcome> outcome = memory_->Store(batch, unless_within, Never);
-    if (!outcome.ok()) return {static_cast<std::string>(outcome.status().message())};
-    std::vector<std::string> fates;
-    for (size_t i = 0; i < items.size(); ++i) {
-      fates.push_back(std::string(Name(outcome->fates[i])) +
-                      (outcome->blocking_ids.empty() ? "" : outcome->blocking_ids[i]));
-    }
-    return fates;
-  }
-
-  std::vector<bool> Delete(const std::vector<std::string>& ids) {
-    return memory_->Delete(std::vector<std::string_view>(ids.begin(), ids.end()), Never)->deleted;
-  }
-
-  static std::vector<naive::Item> Numbered(RandomKeys& random, size_t begin, size_t end) {
-    std::vector<naive::Item> items;
-    for (size_t i = begin; i < end; ++i) items.push_back({std::to_string(i), random.Key()});
-    return items;
-  }
-
-  void RunRandomHistory(const MemorySpec& spec, Shape shape, uint64_t seed);
-
-  std::filesystem::path directory_;
-  LossyJournal* journal_ = nullptr;
-  std::unique_ptr<Catalog> catalog_;
-  std::shared_ptr<Memory> memory_;
-};
 
 void MemoryTest::RunRandomHistory(const MemorySpec& spec, Shape shape, uint64_t seed) {
   Create(spec);
@@ -240,7 +95,7 @@ TEST_F(MemoryTest, ReadersSeeWholeRevisionsWhileSegmentsAreMerged) {
       ASSERT_TRUE(Complete(*snapshot, question) == model.Complete(question));
     } while (!done);
   });
-  const size_t first_bytes = memory_->snapshot()->bytes();
+  const size_t first_bytes = memory_->snapshot()->footprint().held;
   std::map<std::string, std::string> keys;
   for (size_t turn = 0; turn < 200; ++turn) {
     const size_t begin = turn * 700 % 19'300;
@@ -255,7 +110,7 @@ TEST_F(MemoryTest, ReadersSeeWholeRevisionsWhileSegmentsAreMerged) {
     ASSERT_TRUE(!keys.contains(item.id) || keys[item.id] == item.key);
   }
   EXPECT_LE(memory_->snapshot()->items().parts().size(), 3);
-  EXPECT_LT(memory_->snapshot()->bytes(), first_bytes * 3 / 2);
+  EXPECT_LT(memory_->snapshot()->footprint().held, first_bytes * 3 / 2);
 }
 
 TEST_F(MemoryTest, ConcurrentWritersNeverStoreNearKeys) {
@@ -276,69 +131,6 @@ TEST_F(MemoryTest, ConcurrentWritersNeverStoreNearKeys) {
   }
 }
 
-TEST_F(MemoryTest, ACommitOfUnknownOutcomeIsFoundByTheNextWrite) {
-  Create({.key_bits = 4});
-  Store({{"a", "0000"}});
-  journal_->lose_reply = true;
-  EXPECT_EQ(Store({{"a", "1111"}}), std::vector<std::string>{"lost"});
-  EXPECT_EQ(Store({{"a", "0000"}}), std::vector<std::string>{"replaced"});
-  Restart();
-  EXPECT_EQ(Contents(*memory_->snapshot()).at(0).key, "0000");
-}
-
-TEST_F(MemoryTest, AStoreThatFindsTheDiskFullDoesNotFailTheDeletesBesideIt) {
-  Create({.key_bits = 64});
-  RandomKeys random(1, 64, Shape::kUniform);
-  Store(Numbered(random, 0, 5000));
-  std::atomic<int> mixed_groups = 0;
-  journal_->before_commit = [&](std::span<const storage::Revision> revisions) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // lets the next group gather
-    const auto adds = std::count_if(revisions.begin(), revisions.end(),
-                                    [](const auto& revision) { return !revision.added.empty(); });
-    mixed_groups += adds != 0 && adds != std::ssize(revisions) ? 1 : 0;
-    return adds == 0 ? absl::OkStatus() : absl::ResourceExhaustedError("full");
-  };
-  std::atomic<size_t> deleted = 0;
-  const auto write = [&] {
-    while (mixed_groups < 5 && deleted < 4000) {
-      EXPECT_EQ(Store({{"new", std::string(64, '1')}}), std::vector<std::string>{"full"});
-      const std::string id = std::to_string(deleted++);
-      EXPECT_TRUE(memory_->Delete({{std::string_view{id}}}, Never).ok());
-    }
-  };
-  std::vector<std::thread> threads(5);
-  for (std::thread& thread : threads) thread = std::thread(write);
-  for (std::thread& thread : threads) thread.join();
-  EXPECT_GE(mixed_groups, 5);
-  EXPECT_EQ(memory_->snapshot()->items().size(), 5000 - deleted);
-}
-
-TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
-  Restart(200'000);
-  Create({.key_bits = 256});
-  RandomKeys random(1, 256, Shape::kUniform);
-  ASSERT_EQ(Store(Numbered(random, 0, 900))[0], "created");
-  EXPECT_NE(Store(Numbered(random, 900, 1800))[0].find("would need"), std::string::npos);
-  EXPECT_EQ(memory_->snapshot()->items().size(), 900);
-  std::vector<std::string> ids;
-  for (const naive::Item& item : Contents(*memory_->snapshot())) ids.push_back(item.id);
-  Delete(ids);
-  catalog_->WaitUntilCompacted();
-  EXPECT_EQ(Store(Numbered(random, 900, 1800))[0], "created");
-}
-
-TEST_F(MemoryTest, TagsCountAgainstTheRamLimit) {
-  Restart(2'000'000);
-  Create({.key_bits = 64});
-  RandomKeys random(1, 64, Shape::kUniform);
-  std::vector<naive::Item> items = Numbered(random, 0, 1000);
-  for (naive::Item& item : items) {
-    for (int i = 0; i < 60; ++i) item.tags.insert(item.id + "/" + std::to_string(i));
-  }
-  EXPECT_NE(Store(items)[0].find("would need"), std::string::npos);
-  EXPECT_LT(catalog_->ram().used(), 1000);
-}
-
 TEST_F(MemoryTest, ANetworkRanksTheItemsOfAClass) {
   Create({.model = Model::kHebb, .key_bits = 64, .value_bits = 1});
   RandomKeys random(1, 64, Shape::kUniform);
@@ -354,14 +146,16 @@ TEST_F(MemoryTest, ANetworkRanksTheItemsOfAClass) {
   }
   Store(items);
   const auto snapshot = memory_->snapshot();
-  EXPECT_EQ(snapshot->Describe(true).load.value().sampled, 64);
+  Task task(catalog_->ram());
+  EXPECT_EQ(MeasureLoad(*snapshot, task).value().value().sampled, 64);
   std::vector<Cue> cues(50);
   for (Cue& cue : cues) cue.key = Bits(random.Flipped(centres[random.Below(2)], 20));
-  Query query = Query::Prepare(*snapshot, {.options = {.top = 5, .tags = {"third"}}}).value();
-  const std::vector<models::Outcome> outcomes = query.Next(cues).value();
+  Query query = Query::Prepare(*snapshot, models::Call::kRecall, {.top = 5, .tags = {"third"}}, task).value();
+  const std::span<const models::Outcome> outcomes = query.Next(cues).value();
+  ASSERT_EQ(outcomes.size(), cues.size());
   std::set<std::string> labels;
   for (size_t i = 0; i < cues.size(); ++i) {
-    const std::string label = outcomes.at(i).output.value.ToString();
+    const std::string label = outcomes[i].output.value.ToString();
     if (label == "?") continue;
     labels.insert(label);
     const naive::Answer expected = classes[std::stoi(label)].Complete(
@@ -370,6 +164,56 @@ TEST_F(MemoryTest, ANetworkRanksTheItemsOfAClass) {
     EXPECT_EQ(Matches(*snapshot, outcomes[i]), expected.matches);
   }
   EXPECT_EQ(labels.size(), 2);
+}
+
+TEST_F(MemoryTest, MoreMatchesThanFitAStepComeInPiecesAndInOrder) {
+  for (const MemorySpec& spec : {MemorySpec{.key_bits = 16, .unknown = Unknown::kWildcard},
+                                 {.model = Model::kWillshaw, .key_bits = 16, .value_bits = 1}}) {
+    Create(spec);
+    RandomKeys random(1, 16, Shape::kUniform);
+    naive::Memory model{spec.unknown ? "wildcard" : ""};
+    for (size_t begin = 0; begin < 200'000; begin += 50'000) {
+      std::vector<naive::Item> items = Numbered(random, begin, begin + 50'000);
+      for (naive::Item& item : items) {
+        item.value = std::string(spec.value_bits, '1');
+        if (spec.unknown) item.key = random.Hidden(item.key, random.Below(3));
+        if (random.Below(10) != 0) item.tags = {"most"};
+        model.items.push_back(item);
+      }
+      Store(items);
+    }
+    const auto snapshot = memory_->snapshot();
+    RamBudget budget(0);
+    Task task(budget);
+    const size_t piece = budget.step_bytes() / bits::kBytesPerHit;
+    for (const std::optional<uint32_t> top : {std::optional<uint32_t>(), {piece}, {piece + 9}}) {
+      const naive::Question asked{.key = "0110100110010110", .top = top, .radius = 15, .tags = {"most"}};
+      Query query =
+          Query::Prepare(*snapshot, models::Call::kRecall, {top, 15, {"most"}}, task).value();
+      const std::vector<Cue> cues(2, {Bits(asked.key)});
+      const std::span<const models::Outcome> outcomes = query.Next(cues).value();
+      ASSERT_EQ(outcomes.size(), 1);
+      std::vector<std::pair<std::string, int>> matches;
+      do {
+        EXPECT_LE(budget.usage().work, budget.step_bytes());
+        for (auto& match : Matches(*snapshot, outcomes[0])) matches.push_back(std::move(match));
+      } while (query.NextMatches().value());
+      EXPECT_GE(matches.size(), piece);
+      EXPECT_TRUE(matches == model.Complete(asked).matches);
+    }
+  }
+}
+
+TEST_F(MemoryTest, ASampleShowsThatAFullDeltaMemoryMendsNothing) {
+  Create({.model = Model::kDelta, .key_bits = 128});
+  RandomKeys random(1, 128, Shape::kUniform);
+  Task task(catalog_->ram());
+  for (const auto& [begin, end, mended] : {std::tuple{0, 20, 20}, {20, 128, 0}}) {
+    Store(Numbered(random, begin, end));
+    const Load load = MeasureLoad(*memory_->snapshot(), task).value().value();
+    EXPECT_EQ(load.recalled, std::min(end, 64));
+    EXPECT_EQ(load.mended, mended);
+  }
 }
 
 TEST_F(MemoryTest, ALongestPrefixWinsInARuleTable) {
@@ -404,5 +248,4 @@ TEST_F(MemoryTest, MostlyMaskedCodesDoNotWin) {
   EXPECT_GT(answer.matches[1].second, 7500);
 }
 
-}  // namespace
 }  // namespace engram::memory

@@ -51,6 +51,7 @@ class Load:
     capacity: float
     sampled: int
     recalled: int
+    mended: int | None = None
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class MemoryInfo:
     revision: int
     ram_bytes: int
     load: Load | None
+    unloaded: bool = False
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,9 @@ class ServerInfo:
 def read_load(holder: Message) -> Load | None:
     if not holder.HasField("load"):
         return None
-    return Load(holder.load.load, holder.load.capacity, holder.load.sampled, holder.load.recalled)
+    load = holder.load
+    mended = load.mended if load.HasField("mended") else None
+    return Load(load.load, load.capacity, load.sampled, load.recalled, mended)
 
 
 def read_info(memory: Message) -> MemoryInfo:
@@ -91,4 +95,5 @@ def read_info(memory: Message) -> MemoryInfo:
         memory.revision,
         memory.ram_bytes,
         read_load(memory),
+        memory.unloaded,
     )
