@@ -19,9 +19,9 @@ inline std::string DescribeLoad(Model model, const Load& load) {
 }
 
 // Such as "48 of 64 sampled items (75.0%)".
-inline std::string DescribeRecalled(const Load& load) {
-  return absl::StrFormat("%s of %s (%s)", Grouped(load.recalled),
-                         Counted(load.sampled, "sampled item"), Share(load.recalled, load.sampled));
+inline std::string DescribeSample(uint32_t right, const Load& load) {
+  return absl::StrFormat("%s of %s (%s)", Grouped(right), Counted(load.sampled, "sampled item"),
+                         Share(right, load.sampled));
 }
 
 }  // namespace engram::cli

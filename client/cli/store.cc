@@ -20,15 +20,25 @@ void AppendJson(const Receipt& receipt, std::string& out) {
 void WarnOfForgetting(const MemorySpec& spec, const StoreReport& report, Console& console) {
   if (!report.load || report.created + report.replaced == 0) return;
   const Load& load = *report.load;
-  if (load.recalled < load.sampled) {
+  // In a handful of tiny patterns, one wrong bit may simply make another item.
+  constexpr uint32_t kTellingSample = 8;
+  const bool forgets = load.recalled < load.sampled;
+  if (forgets) {
     console.Say(absl::StrFormat("warning: %s is forgetting: it recalls %s", spec.name,
-                                DescribeRecalled(load)));
+                                DescribeSample(load.recalled, load)));
+  } else if (load.sampled >= kTellingSample && load.mended && *load.mended < load.sampled / 2) {
+    console.Say(
+        absl::StrFormat("warning: %s hardly corrects errors: it mends %s from a damaged key",
+                        spec.name, DescribeSample(*load.mended, load)));
   } else if (load.load > load.capacity) {
     console.Say(absl::StrFormat("warning: %s is past its capacity, and may forget", spec.name));
   } else {
     return;
   }
   console.Say(absl::StrFormat("it has %s", DescribeLoad(spec.model, load)));
+  if (forgets && spec.model == Model::kHebb && load.load <= load.capacity) {
+    console.Say("its patterns are too alike for hebb; --model delta tells such patterns apart");
+  }
   console.Say("every item is still stored, and --model exact would recall them all");
 }
 

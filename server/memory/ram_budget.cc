@@ -21,7 +21,7 @@ constexpr std::chrono::seconds kLongestWait{20};
 
 size_t Less(size_t a, size_t b) { return a - std::min(a, b); }
 
-absl::Status ShortOfRam() { return Shed("the server is short of RAM (--max-memory); try again"); }
+absl::Status ShortOfRam() { return Shed("the server is overloaded (--max-memory); try again"); }
 
 }  // namespace
 

@@ -50,7 +50,7 @@ void OpenCalls::EndStalled(Clock::duration timeout) {
 
 void OpenCalls::EndOneForRam(size_t many_streams) {
   const char* const reason =
-      "the server is short of RAM (--max-memory), and ended this call, which kept it waiting";
+      "the server is overloaded (--max-memory), and ended this call, which kept it waiting";
   const std::lock_guard lock(mutex_);
   if (EndLongestWaiting(/*only_senders=*/true, reason)) return;
   if (metrics_.streams > many_streams) EndLongestWaiting(/*only_senders=*/false, reason);
@@ -66,7 +66,7 @@ void OpenCalls::ShedReceivers(size_t count) {
   std::ranges::sort(receivers, std::greater());
   for (size_t i = 0; i < std::min(count, receivers.size()); ++i) {
     End(*receivers[i].second,
-        "the server has no RAM (--max-memory) for the requests that are arriving; try again, and "
+        "the server is overloaded (--max-memory) by the requests that are arriving; try again, and "
         "keep each under 32 MiB",
         metrics_.shed);
   }

@@ -1,5 +1,7 @@
 """The networks through gRPC: the textbooks' worked examples, and random memories against NumPy."""
 
+import random
+
 import grpc
 import numpy as np
 import pytest
@@ -166,3 +168,29 @@ def test_an_option_that_the_model_lacks_is_refused(server):
         network.complete("1000", diagonal=0.5)
     assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
     assert "diagonal" in refusal.value.details()
+
+
+def test_a_full_delta_memory_says_that_it_mends_nothing(server):
+    chance = random.Random(1)
+    keys = [f"{chance.getrandbits(256):064x}\n" for _ in range(256)]
+    server.run("create", "d", "--key-bits", 256, "--model", "delta")
+    assert "warning" not in server.run("store", "d", "--file", "-", input="".join(keys[:100])).stderr
+    assert [server.json("info", "d")[0][name] for name in ("recalled", "mended")] == [64, 64]
+    warning = server.run("store", "d", "--file", "-", input="".join(keys)).stderr
+    assert "it mends 0 of 64 sampled items" in warning
+    assert [server.json("info", "d")[0][name] for name in ("recalled", "mended")] == [64, 0]
+    assert "0 of 64 sampled items (0%) from a damaged key" in server.run("info", "d").stdout
+
+
+@pytest.mark.parametrize("alike", [True, False])
+def test_hebb_names_delta_when_it_forgets_below_its_capacity(server, alike):
+    chance = random.Random(1)
+    count, bits = (12, 96) if alike else (100, 256)
+    keys = "".join(f"{chance.getrandbits(bits):064x}\n" for _ in range(count))
+    server.run("create", "h", "--key-bits", 256, "--model", "hebb")
+    warning = server.run("store", "h", "--file", "-", input=keys).stderr
+    assert "is forgetting" in warning
+    assert ("too alike for hebb; --model delta" in warning) == alike
+    if alike:
+        server.run("create", "d", "--key-bits", 256, "--model", "delta")
+        assert "warning" not in server.run("store", "d", "--file", "-", input=keys).stderr
