@@ -1,7 +1,7 @@
 # What both sides share: the plain types, and on top of them the generated code and conversions.
 
 add_library(engram_types STATIC
-  engram/notation.cc engram/pattern.cc engram/status.cc engram/types.cc)
+  engram/notation.cc engram/notation_writer.cc engram/pattern.cc engram/status.cc engram/types.cc)
 target_include_directories(engram_types PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
 target_compile_features(engram_types PUBLIC cxx_std_20)
 target_link_libraries(engram_types PUBLIC

@@ -1,3 +1,5 @@
+// Reads a pattern in each notation.
+
 #include "engram/notation.h"
 
 #include <arpa/inet.h>
@@ -16,21 +18,15 @@
 #include "absl/strings/str_cat.h"
 #include "engram/digits.h"
 #include "engram/limits.h"
+#include "engram/notation_rules.h"
 #include "engram/status.h"
 
 namespace engram {
 namespace {
 
-using Words = std::array<uint64_t, WordsFor(kMaxBits)>;
-
 constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::string_view kDecimalDigits = "0123456789";
 constexpr std::string_view kHexDigits = "0123456789abcdefABCDEF";
-
-constexpr size_t HexDigitsFor(uint32_t width) { return (size_t{width} + 3) / 4; }
-
-// Whether bare hex has as many digits as the packed bytes, whose padding is at the other end.
-constexpr bool NeedsPrefix(uint32_t width) { return width % 8 > 4; }
 
 bool HasPrefix(std::string_view text) {
   return text.size() >= 2 && (text[1] | ' ') == 'x' && text[0] == '0';
@@ -49,28 +45,6 @@ inline std::string_view Trimmed(std::string_view text) {
   while (!text.empty() && absl::ascii_isspace(text.front())) text.remove_prefix(1);
   while (!text.empty() && absl::ascii_isspace(text.back())) text.remove_suffix(1);
   return text;
-}
-
-// A pattern's first bit is the lowest of its word, and the highest of its number.
-uint64_t Reversed(uint64_t x) { return digits::ReverseBitsInBytes(__builtin_bswap64(x)); }
-
-// Moves every bit `places` towards the first, or towards the last. `places` is under 64.
-void ShiftToFirst(std::span<uint64_t> words, uint32_t places) {
-  for (size_t i = 0; places != 0 && i < words.size(); ++i) {
-    words[i] = words[i] >> places | (i + 1 < words.size() ? words[i + 1] << (64 - places) : 0);
-  }
-}
-
-void ShiftToLast(std::span<uint64_t> words, uint32_t places) {
-  for (size_t i = words.size(); places != 0 && i-- > 0;) {
-    words[i] = words[i] << places | (i > 0 ? words[i - 1] >> (64 - places) : 0);
-  }
-}
-
-// Turns a pattern's words into the limbs of its number, or back.
-void Mirror(std::span<uint64_t> words) {
-  std::reverse(words.begin(), words.end());
-  for (uint64_t& word : words) word = Reversed(word);
 }
 
 // Takes the next token of a list such as "[1, -1, 1]" from `*text`. It is empty at the end.
@@ -98,10 +72,6 @@ std::optional<int> WholeNumber(std::string_view token) {
   }
   return static_cast<int>(number);
 }
-
-// What is added to a number of a byte list to make its byte, and the least such number.
-int OffsetOf(Notation notation) { return notation == Notation::kInt8Offset ? 128 : 0; }
-int LeastOf(Notation notation) { return notation == Notation::kUint8 ? 0 : -128; }
 
 bool ReadByteList(std::string_view text, uint32_t width, Notation notation, std::string* bytes) {
   bytes->clear();
@@ -391,64 +361,6 @@ absl::StatusOr<Pattern> FromAddress(std::string_view text, uint32_t width) {
   return pattern;
 }
 
-// Appends `count` characters through a writer that may write seven more.
-template <typename Writer>
-void AppendDigits(size_t count, std::string* out, const Writer& write) {
-  const size_t start = out->size();
-  out->resize(start + count + 7);
-  write(out->data() + start);
-  out->resize(start + count);
-}
-
-void AppendHex(const Pattern& pattern, std::string* out) {
-  const size_t count = HexDigitsFor(pattern.width());
-  Words words;
-  std::copy(pattern.ones().begin(), pattern.ones().end(), words.begin());
-  ShiftToLast({words.data(), pattern.ones().size()}, count * 4 - pattern.width());
-  AppendDigits(count, out, [&](char* text) { digits::WriteHex(words.data(), count, text); });
-}
-
-void AppendInteger(const Pattern& pattern, bool is_signed, std::string* out) {
-  const uint32_t width = pattern.width();
-  if (width <= 64) {
-    const uint64_t top = Reversed(pattern.ones()[0]);
-    return is_signed ? absl::StrAppend(out, static_cast<int64_t>(top) >> (64 - width))
-                     : absl::StrAppend(out, top >> (64 - width));
-  }
-  std::vector<uint64_t> words(pattern.ones().begin(), pattern.ones().end());
-  ShiftToLast(words, words.size() * 64 - width);
-  Mirror(words);
-  if (is_signed && pattern[0] == Bit::kOne) {
-    *out += '-';
-    digits::Negate(words);
-    words.back() &= WordMask(width, words.size() - 1);
-  }
-  digits::WriteDecimal(words, out);
-}
-
-// Whether all the unknown bits are at the end.
-bool IsNetwork(const Pattern& pattern) {
-  for (uint32_t i = pattern.known_count(); i < pattern.width(); ++i) {
-    if (pattern[i] != Bit::kUnknown) return false;
-  }
-  return true;
-}
-
-void AppendAddress(const Pattern& pattern, std::string* out) {
-  std::array<char, INET6_ADDRSTRLEN> text{};
-  *out += inet_ntop(pattern.width() == 32 ? AF_INET : AF_INET6, pattern.ToBytes().data(),
-                    text.data(), text.size());
-  if (pattern.has_unknown()) absl::StrAppend(out, "/", pattern.known_count());
-}
-
-void AppendByteList(const Pattern& pattern, Notation notation, std::string* out) {
-  for (const char byte : pattern.ToBytes()) {
-    const int number = static_cast<uint8_t>(byte) - OffsetOf(notation);
-    absl::StrAppend(out, number > LeastOf(notation) + 255 ? number - 256 : number, ",");
-  }
-  out->pop_back();
-}
-
 // NotationOf, for text that has been trimmed. It runs for every row of a file.
 inline Notation Classify(std::string_view text, uint32_t width, Notation notation) {
   if (notation == Notation::kBits) return notation;
@@ -506,42 +418,6 @@ absl::StatusOr<Pattern> ParsePattern(std::string_view text, uint32_t width, Nota
   if (std::optional<Pattern> pattern = FromBits(text, width)) return *std::move(pattern);
   if (digits::IsPrefixedBits(text)) return FromPrefixedBits(text, width);
   return FromSeparatedBits(text, width, notation);
-}
-
-void AppendPattern(const Pattern& pattern, Notation notation, std::string* out) {
-  const uint32_t width = pattern.width();
-  if (pattern.empty()) return;
-  if (notation == Notation::kIp && !IsAddressWidth(width)) notation = Notation::kHex;
-  const bool can_show = !pattern.has_unknown() || (notation == Notation::kIp && IsNetwork(pattern));
-  switch (can_show && width <= kMaxBits ? notation : Notation::kBits) {
-    case Notation::kAuto:
-    case Notation::kBits:
-      return AppendDigits(width, out, [&](char* text) {
-        digits::WriteBits(pattern.ones().data(),
-                          pattern.has_unknown() ? pattern.known().data() : nullptr, width, text);
-      });
-    case Notation::kHex:
-    case Notation::kPrefixedHex:
-      if (notation == Notation::kPrefixedHex || NeedsPrefix(width)) *out += "0x";
-      return AppendHex(pattern, out);
-    case Notation::kInt:
-    case Notation::kSignedInt:
-      return AppendInteger(pattern, notation == Notation::kSignedInt, out);
-    case Notation::kIp:
-      return AppendAddress(pattern, out);
-    case Notation::kUint8:
-    case Notation::kInt8:
-    case Notation::kInt8Offset:
-      return AppendByteList(pattern, notation, out);
-    case Notation::kBase64:
-      *out += absl::Base64Escape(pattern.ToBytes());
-  }
-}
-
-std::string FormatPattern(const Pattern& pattern, Notation notation) {
-  std::string text;
-  AppendPattern(pattern, notation, &text);
-  return text;
 }
 
 }  // namespace engram
