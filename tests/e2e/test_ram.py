@@ -283,7 +283,7 @@ def test_so_it_is_when_the_machine_has_less_than_the_limit_says(tmp_path, monkey
     with Server(tmp_path / "data") as server:
         store_too_much(server)
         server.stop()
-        limit = (resource.RLIMIT_DATA, (450 * MIB, 450 * MIB))
+        limit = (resource.RLIMIT_DATA, (540 * MIB, 540 * MIB))
         popen = subprocess.Popen
         with monkeypatch.context() as patch:
             patch.setattr(
