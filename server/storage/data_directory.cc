@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 
@@ -111,13 +112,25 @@ void DataDirectory::MakePrivate(std::string_view name) const {
                   fs::perm_options::remove, ignored);
 }
 
+absl::Status DataDirectory::Remove(std::string_view name) const {
+  if (unlink(Path(name).c_str()) == 0) return handle_.Sync();
+  return errno == ENOENT ? absl::OkStatus() : Failed("remove", Path(name));
+}
+
 absl::Status DataDirectory::Publish(std::string_view name,
                                     absl::FunctionRef<absl::Status(const fs::path&)> fill) const {
-  const fs::path draft = Path(name) += ".new";
+  const fs::path draft = Path(name) += kDraft;
+  absl::Cleanup discard = [&] { unlink(draft.c_str()); };
   ENGRAM_RETURN_IF_ERROR(File::Open(draft, O_WRONLY | O_CREAT | O_TRUNC).status());
+  // Only root can give a file away, and only root would otherwise lock its owner out.
+  if (struct stat old = {}; geteuid() == 0 && stat(Path(name).c_str(), &old) == 0 &&
+                            chown(draft.c_str(), old.st_uid, old.st_gid) != 0) {
+    return Failed("set the owner of", draft);
+  }
   ENGRAM_RETURN_IF_ERROR(fill(draft));
   ENGRAM_RETURN_IF_ERROR(Sync(draft));
   if (std::rename(draft.c_str(), Path(name).c_str()) != 0) return Failed("rename", draft);
+  std::move(discard).Cancel();
   return handle_.Sync();
 }
 

@@ -43,6 +43,8 @@ class File {
 // A directory that this process alone keeps data in.
 class DataDirectory {
  public:
+  static constexpr char kDraft[] = ".new";
+
   // Creates it, durably and private to its owner, if need be. FailedPrecondition if it is in use.
   static absl::StatusOr<DataDirectory> Lock(const std::filesystem::path& path);
 
@@ -51,7 +53,11 @@ class DataDirectory {
   // Does nothing to a file that is another user's.
   void MakePrivate(std::string_view name) const;
 
-  // Makes a file that appears whole and durable, or not at all. `fill` is given an empty draft.
+  // Removes the file, if there is one, durably.
+  absl::Status Remove(std::string_view name) const;
+
+  // Makes or replaces a file, which appears whole and durable or not at all, and keeps its owner.
+  // `fill` is given an empty draft, named `name` and kDraft. Only a crash leaves that behind.
   absl::Status Publish(std::string_view name,
                        absl::FunctionRef<absl::Status(const std::filesystem::path&)> fill) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -12,6 +13,7 @@
 #include "storage/group_commit.h"
 #include "storage/postgres_pool.h"
 #include "storage/postgres_tables.h"
+#include "storage/ticker.h"
 
 namespace engram::storage {
 namespace {
@@ -27,10 +29,16 @@ class PostgresJournal final : public Journal {
   PostgresJournal(const std::string& url, Company company)
       : pool_([this, url, company] { return Connect(url, company); }) {}
 
-  absl::Status Open() {
-    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.Take());
+  absl::Status Open(Company company, std::chrono::milliseconds sweep_every) {
+    ENGRAM_RETURN_IF_ERROR(pool_.Take().status());
     opened_ = true;
-    SweepDropped(*db).IgnoreError();
+    Sweep().IgnoreError();
+    if (company == Company::kReplicas) {
+      sweeper_.emplace(sweep_every, [this, sweep_every] {
+        Sweep().IgnoreError();
+        return sweep_every;
+      });
+    }
     return absl::OkStatus();
   }
 
@@ -57,7 +65,7 @@ class PostgresJournal final : public Journal {
   absl::Status Drop(MemoryId memory) override {
     ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
     ENGRAM_RETURN_IF_ERROR(DropMemory(*db, memory));
-    SweepDropped(*db).IgnoreError();  // the next drop or start sweeps again
+    SweepDropped(*db).IgnoreError();  // any replica's next sweep finishes it
     return absl::OkStatus();
   }
 
@@ -125,6 +133,15 @@ class PostgresJournal final : public Journal {
     return At("cannot use the database", absl::UnavailableError(status.message()));
   }
 
+  // Deletes the removed items that an interrupted drop or an earlier release left in live rows.
+  absl::Status Sweep() try {
+    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
+    ENGRAM_RETURN_IF_ERROR(SweepDropped(*db));
+    return StopSampling(*db);
+  } catch (const std::bad_alloc&) {
+    return absl::UnavailableError("the journal is out of RAM");
+  }
+
   void LookUp(std::span<Lookup* const> group) {
     const absl::Status status = LookUpTogether(group);
     if (absl::IsDataLoss(status) && group.size() > 1) {
@@ -155,14 +172,15 @@ class PostgresJournal final : public Journal {
   GroupCommit<Lookup> lookups_;
   std::mutex turns_mutex_;
   std::multiset<MemoryId> turns_;
+  std::optional<Ticker> sweeper_;  // last, so that it stops first
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(const std::string& url,
-                                                             Company company) {
+absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(
+    const std::string& url, Company company, std::chrono::milliseconds sweep_every) {
   auto journal = std::make_unique<PostgresJournal>(url, company);
-  ENGRAM_RETURN_IF_ERROR(journal->Open());
+  ENGRAM_RETURN_IF_ERROR(journal->Open(company, sweep_every));
   return journal;
 }
 

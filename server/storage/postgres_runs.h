@@ -33,7 +33,7 @@ class PostgresRuns final : public RunTable {
   Changes changes() const;
 
   // Four such rows fill a page, and are just too small to be moved to a TOAST table.
-  size_t capacity() const override { return 1984; }
+  RunShape shape() const override { return {.page = 1984}; }
   absl::StatusOr<bool> LoadHolder(uint64_t sequence, Run& run) override;
   absl::StatusOr<bool> LoadNext(Run& run) override;
   absl::Status Erase(uint64_t first) override;

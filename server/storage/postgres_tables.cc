@@ -92,14 +92,28 @@ constexpr char kRead[] = R"(
   COMMIT)";
 enum RowKind : uint8_t { kStateRow, kCommitRow, kRunRow };
 
-// Returns where to go on from, or NULL at the end.
+// Returns where to go on from, or NULL at the end. Rows that a rival sweep deletes first count too.
 constexpr char kSweepRuns[] = R"(
-  WITH swept AS (
-    DELETE FROM engram.runs WHERE memory = $1 AND first = ANY (ARRAY(
-      SELECT first FROM engram.runs WHERE memory = $1 AND first >= $2 ORDER BY first LIMIT 256))
-    RETURNING first
+  WITH batch AS (
+    SELECT first FROM engram.runs WHERE memory = $1 AND first >= $2 ORDER BY first LIMIT 256
+  ), swept AS (
+    DELETE FROM engram.runs WHERE memory = $1 AND first = ANY (ARRAY(TABLE batch))
   )
-  SELECT max(first) + 1 FROM swept)";
+  SELECT max(first) + 1 FROM batch)";
+
+// ANALYZE copies samples of a column into pg_statistic, where they outlive their rows. Giving the
+// column the type that it already has deletes them and rewrites nothing, but resets its storage.
+constexpr char kStopSampling[] = R"(
+  DO $$ BEGIN
+    IF EXISTS (SELECT FROM pg_attribute JOIN pg_class ON oid = attrelid
+               WHERE oid = to_regclass('engram.runs') AND attname = 'items'
+                 AND attstattarget IS DISTINCT FROM 0 AND pg_has_role(relowner, 'USAGE')) THEN
+      SET LOCAL lock_timeout = 50;
+      ALTER TABLE engram.runs ALTER items TYPE bytea;
+      ALTER TABLE engram.runs ALTER items SET STORAGE EXTERNAL, ALTER items SET STATISTICS 0;
+    END IF;
+  EXCEPTION WHEN lock_not_available THEN
+  END $$)";
 
 // Needs id, name, state and stamp as the first columns.
 absl::StatusOr<MemoryState> StateOf(Postgres::Row row) {
@@ -228,14 +242,14 @@ absl::Status SweepDropped(Postgres& db) {
     do {
       ENGRAM_ASSIGN_OR_RETURN(next, db.Number(kSweepRuns, {memory, next}));
     } while (next != 0);
-    // A rival sweep may have ended this one's early, and then fail itself.
-    ENGRAM_RETURN_IF_ERROR(db.Number("WITH a AS (DELETE FROM engram.runs WHERE memory = $1),"
-                                     " b AS (DELETE FROM engram.commits WHERE memory = $1)"
+    ENGRAM_RETURN_IF_ERROR(db.Number("WITH a AS (DELETE FROM engram.commits WHERE memory = $1)"
                                      " DELETE FROM engram.dropped WHERE memory = $1",
                                      {memory})
                                .status());
   }
 }
+
+absl::Status StopSampling(Postgres& db) { return db.Script(kStopSampling); }
 
 absl::Status CommitRevisions(Postgres& db, MemoryId memory, std::span<const Revision> revisions,
                              bool has_turn) {
@@ -255,7 +269,7 @@ absl::Status CommitRevisions(Postgres& db, MemoryId memory, std::span<const Revi
 
   ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> removed, state->Advance(revisions, 0));
   PostgresRuns runs(db, memory, std::move(last), removed);
-  if (absl::Status status = EditRuns(runs, revisions, removed, *state); !status.ok()) {
+  if (absl::Status status = EditRuns(runs, revisions, removed, *state).status(); !status.ok()) {
     if (!absl::IsDataLoss(status)) return status;
     // The runs were read without a lock, so what looks lost may be a rival's doing.
     ENGRAM_ASSIGN_OR_RETURN(

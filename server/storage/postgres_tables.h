@@ -35,6 +35,9 @@ absl::StatusOr<Position> ReadChanges(Postgres& db, MemoryId memory, Position fro
 
 // Deletes the rows that dropped memories left behind, a few at a time.
 absl::Status SweepDropped(Postgres& db);
+// Keeps items out of the planner's statistics. It does nothing if the user does not own the table
+// or the table is busy.
+absl::Status StopSampling(Postgres& db);
 
 // Takes a memory's turn until EndTurn. The database ends it, and the connection, after `longest`.
 absl::Status BeginTurn(Postgres& db, MemoryId memory, std::chrono::milliseconds longest);

@@ -48,18 +48,27 @@ absl::Status Unpack(MemoryId memory, uint64_t first, std::string_view bytes, Unp
 
 void RunPacker::Add(const Record& record, uint32_t checksum) {
   const size_t size = record.bytes.size();
-  if (runs_.empty() || used_ + PackedBytes(record.sequence - next_, size) > capacity_) {
+  const size_t packed = PackedBytes(record.sequence - next_, size);
+  if (runs_.empty() || !shape_.Takes(used_, packed)) {
     if (!runs_.empty()) next_ = record.sequence;
     Trim();
-    const size_t room = std::max(capacity_, PackedBytes(record.sequence - next_, size));
-    runs_.push_back({.first = next_, .bytes = std::string(room, '\0')});
+    runs_.push_back({.first = next_, .bytes = std::string(std::max(shape_.page, packed), '\0')});
     used_ = 0;
+  } else if (used_ + packed > runs_.back().bytes.size()) {
+    runs_.back().bytes.resize(used_ + packed);
   }
   char* const start = runs_.back().bytes.data();
   char* out = PutVarint(size, PutVarint(record.sequence - next_, start + used_));
   out = std::copy(record.bytes.begin(), record.bytes.end(), out);
   used_ = PutChecksum(checksum, out) - start;
   next_ = record.sequence + 1;
+}
+
+std::vector<Run> RunPacker::TakeFull() {
+  std::vector<Run> full = std::exchange(runs_, {});
+  runs_.push_back(std::move(full.back()));
+  full.pop_back();
+  return full;
 }
 
 std::vector<Run> RunPacker::Finish() && {
@@ -71,7 +80,7 @@ void RunPacker::Trim() {
   if (runs_.empty()) return;
   std::string& bytes = runs_.back().bytes;
   bytes.resize(used_);
-  if (used_ < capacity_ / 2) bytes.shrink_to_fit();
+  if (used_ < shape_.page / 2) bytes.shrink_to_fit();
 }
 
 }  // namespace engram::storage

@@ -49,22 +49,42 @@ struct UnpackedRun {
 // Replaces `out`. DataLoss, naming the item, unless every checksum holds.
 absl::Status Unpack(MemoryId memory, uint64_t first, std::string_view bytes, UnpackedRun& out);
 
-// Fills runs with items, given oldest first. An item larger than `capacity` has a run to itself.
+// How large runs are made.
+struct RunShape {
+  size_t Pages(size_t run_bytes) const { return (run_bytes + page - 1) / page; }
+  // A page that holds less than this is worth repacking.
+  size_t thin() const { return page * 3 / 4; }
+  // Whether a run takes one more item. It grows past a page only if it would otherwise leave over a
+  // fifth of its pages empty.
+  bool Takes(size_t run_bytes, size_t item_bytes) const {
+    return run_bytes + item_bytes <= page ||
+           (run_bytes < alone && item_bytes < alone && run_bytes < Pages(run_bytes) * page * 4 / 5);
+  }
+
+  // The bytes of a run that fill a page of the database.
+  size_t page = 0;
+  // An item or a run of at least this size does not grow past a page by joining another.
+  size_t alone = 0;
+};
+
+// Fills runs with items, given oldest first.
 class RunPacker {
  public:
   // The first run starts at `first`, and each later one at its first item.
-  RunPacker(size_t capacity, uint64_t first) : capacity_(capacity), next_(first) {}
+  RunPacker(RunShape shape, uint64_t first) : shape_(shape), next_(first) {}
 
   void Add(const Record& record, uint32_t checksum);
 
   size_t runs() const { return runs_.size(); }
   size_t last_run_bytes() const { return used_; }
+  // Takes out all runs but the last, which may still grow. There must be a run.
+  std::vector<Run> TakeFull();
   std::vector<Run> Finish() &&;
 
  private:
   void Trim();
 
-  size_t capacity_;
+  RunShape shape_;
   uint64_t next_;  // the number that an item with no gap before it would have
   std::vector<Run> runs_;
   size_t used_ = 0;  // of the last run, whose string is longer until Trim

@@ -8,6 +8,7 @@
 #include "absl/strings/escaping.h"
 #include "engram/status.h"
 #include "storage/data_directory.h"
+#include "storage/sqlite_vfs.h"
 
 namespace engram::storage {
 namespace {
@@ -42,7 +43,7 @@ void Sqlite::Finalize::operator()(sqlite3_stmt* statement) const { sqlite3_final
 absl::StatusOr<std::unique_ptr<Sqlite>> Sqlite::Open(const std::filesystem::path& file) {
   std::unique_ptr<Sqlite> self(new Sqlite);
   ENGRAM_RETURN_IF_ERROR(self->Check(sqlite3_open_v2(
-      file.c_str(), &self->db_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr)));
+      file.c_str(), &self->db_, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, ScrubbingVfs())));
   sqlite3_extended_result_codes(self->db_, 1);
   sqlite3_busy_timeout(self->db_, kBusyMilliseconds);
   sqlite3_db_config(self->db_, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
@@ -54,7 +55,8 @@ absl::StatusOr<std::unique_ptr<Sqlite>> Sqlite::Open(const std::filesystem::path
         return SQLITE_OK;
       },
       &self->log_pages_);
-  ENGRAM_RETURN_IF_ERROR(self->Script("PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY"));
+  ENGRAM_RETURN_IF_ERROR(self->Script(
+      "PRAGMA cell_size_check = ON; PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON"));
   return self;
 }
 
@@ -114,11 +116,28 @@ absl::Status Sqlite::Transact(const std::string& begin, absl::FunctionRef<absl::
   return Execute("COMMIT");
 }
 
-void Sqlite::Checkpoint(bool truncate) {
+absl::StatusOr<Sqlite::Pages> Sqlite::CountPages() {
+  ENGRAM_ASSIGN_OR_RETURN(const uint64_t all, Number("PRAGMA page_count"));
+  ENGRAM_ASSIGN_OR_RETURN(const uint64_t free, Number("PRAGMA freelist_count"));
+  return Pages{all, free};
+}
+
+void Sqlite::Checkpoint() { Checkpoint(SQLITE_CHECKPOINT_RESTART).IgnoreError(); }
+
+absl::Status Sqlite::EmptyLog() {
+  sqlite3_db_release_memory(db_);
+  return Checkpoint(SQLITE_CHECKPOINT_TRUNCATE);
+}
+
+absl::Status Sqlite::Checkpoint(int mode) {
   sqlite3_busy_timeout(db_, 0);
-  const int mode = truncate ? SQLITE_CHECKPOINT_TRUNCATE : SQLITE_CHECKPOINT_RESTART;
-  if (sqlite3_wal_checkpoint_v2(db_, nullptr, mode, nullptr, nullptr) == SQLITE_OK) log_pages_ = 0;
-  sqlite3_busy_timeout(db_, kBusyMilliseconds);
+  const absl::Cleanup wait_again = [this] { sqlite3_busy_timeout(db_, kBusyMilliseconds); };
+  errno = 0;
+  const int code = sqlite3_wal_checkpoint_v2(db_, nullptr, mode, nullptr, nullptr);
+  if ((code & 0xff) == SQLITE_BUSY) return absl::UnavailableError("a reader is using the database");
+  ENGRAM_RETURN_IF_ERROR(Check(code));
+  log_pages_ = 0;
+  return absl::OkStatus();
 }
 
 void Sqlite::CheckpointOnClose() {

@@ -3,6 +3,7 @@
 #ifndef ENGRAM_SERVER_STORAGE_SQLITE_H_
 #define ENGRAM_SERVER_STORAGE_SQLITE_H_
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <initializer_list>
@@ -19,6 +20,8 @@ struct sqlite3;
 struct sqlite3_stmt;
 
 namespace engram::storage {
+
+inline constexpr size_t kPageBytes = 8192;
 
 // A connection, for one thread at a time. Its errors have the codes that Journal promises.
 class Sqlite {
@@ -40,6 +43,11 @@ class Sqlite {
     sqlite3_stmt* statement_;
   };
 
+  struct Pages {
+    uint64_t all = 0;
+    uint64_t free = 0;
+  };
+
   // The file must exist. Closing leaves the write-ahead log as it is, unless CheckpointOnClose.
   static absl::StatusOr<std::unique_ptr<Sqlite>> Open(const std::filesystem::path& file);
   Sqlite(const Sqlite&) = delete;
@@ -59,11 +67,16 @@ class Sqlite {
   // Runs `begin` and `body`, then commits. On any error it rolls back.
   absl::Status Transact(const std::string& begin, absl::FunctionRef<absl::Status()> body);
 
+  absl::StatusOr<Pages> CountPages();
+
   // The length of the write-ahead log after this connection's last commit or checkpoint.
   uint64_t log_pages() const { return log_pages_; }
-  // Copies the log into the database as far as readers allow, without waiting for them. With
-  // `truncate`, the log's file then gives up its space. A failure leaves the log whole.
-  void Checkpoint(bool truncate);
+  // Copies the log into the database as far as readers allow, without waiting for them. A failure
+  // leaves the log whole.
+  void Checkpoint();
+  // The same, and then cuts the log's file to nothing and empties the cache, so that neither holds
+  // any old bytes. Unavailable if a reader is in the way.
+  absl::Status EmptyLog();
   void CheckpointOnClose();
 
  private:
@@ -72,6 +85,7 @@ class Sqlite {
   };
 
   Sqlite() = default;
+  absl::Status Checkpoint(int mode);
   absl::Status Check(int code) const;
 
   sqlite3* db_ = nullptr;

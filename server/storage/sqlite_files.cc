@@ -1,16 +1,20 @@
 #include "storage/sqlite_files.h"
 
 #include <fcntl.h>
+#include <spdlog/spdlog.h>
 
 #include <string>
 #include <string_view>
+#include <system_error>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 #include "storage/coding.h"
-#include "storage/sqlite_runs.h"
 #include "storage/sqlite_tables.h"
+#include "storage/sqlite_trash.h"
+#include "storage/sqlite_vfs.h"
 
 namespace engram::storage {
 namespace {
@@ -20,17 +24,42 @@ constexpr uint64_t kApplicationId = 0x456e6772;  // "Engr"
 
 constexpr std::string_view kDatabase = "engram.db";
 constexpr std::string_view kLog = "engram.db-wal";
+constexpr std::string_view kLogIndex = "engram.db-shm";
 constexpr std::string_view kWitness = "engram.commits";
 
-absl::Status FillDatabase(const std::filesystem::path& draft) {
-  ENGRAM_ASSIGN_OR_RETURN(const std::unique_ptr<Sqlite> db, Sqlite::Open(draft));
-  ENGRAM_RETURN_IF_ERROR(db->Script(absl::StrFormat(
-      "PRAGMA page_size = %d; PRAGMA auto_vacuum = NONE; PRAGMA journal_mode = MEMORY;"
-      "PRAGMA synchronous = OFF; PRAGMA application_id = %d; PRAGMA user_version = %d",
-      kPageBytes, kApplicationId, kFormat)));
-  ENGRAM_RETURN_IF_ERROR(CreateTables(*db));
+// The witness's second number, which release 1 does not write.
+constexpr uint64_t kErases = 1;
+constexpr uint64_t kIncrementalVacuum = 2;  // as PRAGMA auto_vacuum gives it
+
+// A draft is synced as a whole, and thrown away after a crash.
+absl::StatusOr<std::unique_ptr<Sqlite>> OpenDraft(const std::filesystem::path& draft) {
+  ENGRAM_ASSIGN_OR_RETURN(std::unique_ptr<Sqlite> db, Sqlite::Open(draft));
   db->CheckpointOnClose();
-  return db->Script("PRAGMA journal_mode = WAL");
+  ENGRAM_RETURN_IF_ERROR(db->Script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF"));
+  return db;
+}
+
+absl::Status FinishDraft(Sqlite& db) {
+  ENGRAM_RETURN_IF_ERROR(CreateTrash(db));
+  return db.Script("PRAGMA journal_mode = WAL");
+}
+
+absl::Status RemoveDrafts(const DataDirectory& directory) {
+  for (const char* suffix : {"", "-journal", "-wal", "-shm"}) {
+    ENGRAM_RETURN_IF_ERROR(
+        directory.Remove(std::string(kDatabase) + DataDirectory::kDraft + suffix));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FillDatabase(const std::filesystem::path& draft) {
+  ENGRAM_ASSIGN_OR_RETURN(const std::unique_ptr<Sqlite> db, OpenDraft(draft));
+  ENGRAM_RETURN_IF_ERROR(
+      db->Script(absl::StrFormat("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL;"
+                                 "PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                 kPageBytes, kApplicationId, kFormat)));
+  ENGRAM_RETURN_IF_ERROR(CreateTables(*db));
+  return FinishDraft(*db);
 }
 
 absl::Status CreateIfAbsent(const DataDirectory& directory) {
@@ -78,19 +107,23 @@ absl::Status CheckHeader(const std::filesystem::path& database) {
   return CheckFormat(number_at(kUserVersionAt));
 }
 
-absl::Status CheckNoCommitIsLost(const DataDirectory& directory, Sqlite& db) {
-  ENGRAM_ASSIGN_OR_RETURN(const Summary summary, LoadSummary(db));
+// Empty if the witness is missing, or torn by a power cut.
+absl::StatusOr<std::vector<uint64_t>> ReadWitness(const DataDirectory& directory) {
   ENGRAM_ASSIGN_OR_RETURN(const bool exists, directory.Has(kWitness));
-  if (!exists) return absl::OkStatus();
+  if (!exists) return std::vector<uint64_t>();
   ENGRAM_ASSIGN_OR_RETURN(const File file, File::Open(directory.Path(kWitness), O_RDONLY));
-  ENGRAM_ASSIGN_OR_RETURN(const std::string sealed, file.Head(kChecksumBytes + kMaxVarintBytes));
-  // A power cut may leave it torn, and then it says nothing.
-  const auto numbers = Unseal(sealed, 0);
-  if (!numbers || numbers->empty() || numbers->front() <= summary.commits) return absl::OkStatus();
+  ENGRAM_ASSIGN_OR_RETURN(const std::string sealed,
+                          file.Head(kChecksumBytes + 2 * kMaxVarintBytes));
+  return Unseal(sealed, 0).value_or(std::vector<uint64_t>());
+}
+
+absl::Status CheckNoCommitIsLost(Sqlite& db, std::span<const uint64_t> witness) {
+  ENGRAM_ASSIGN_OR_RETURN(const Summary summary, LoadSummary(db));
+  if (witness.empty() || witness.front() <= summary.commits) return absl::OkStatus();
   return absl::DataLossError(absl::StrFormat(
       "it holds %d of the %d commits that were acknowledged, so %s is damaged or missing, or the "
       "database is an older copy; restore a backup, or delete %s to go on without them",
-      summary.commits, numbers->front(), kLog, kWitness));
+      summary.commits, witness.front(), kLog, kWitness));
 }
 
 // Checksums cover what is read. This covers the rest, such as the list of free pages, where damage
@@ -104,7 +137,43 @@ absl::Status CheckStructure(Sqlite& db) {
   });
 }
 
+// Replaces the database with a copy of its rows alone, which can shrink. Until the last step, the
+// old file is the truth and is whole.
+absl::Status Rewrite(const DataDirectory& directory, std::unique_ptr<Sqlite> old) {
+  if (std::error_code ignored; std::filesystem::is_symlink(directory.Path(kDatabase), ignored)) {
+    return absl::FailedPreconditionError(
+        "it is a symbolic link, whose target would keep the deleted items; move the file here, or "
+        "give its own directory as --data");
+  }
+  ENGRAM_RETURN_IF_ERROR(old->EmptyLog());
+  return directory.Publish(kDatabase, [&](const std::filesystem::path& draft) {
+    ENGRAM_RETURN_IF_ERROR(old->Script("PRAGMA auto_vacuum = INCREMENTAL"));
+    ENGRAM_RETURN_IF_ERROR(old->Execute("VACUUM INTO ?", {Sqlite::Text{draft.native()}}));
+    ENGRAM_ASSIGN_OR_RETURN(const std::unique_ptr<Sqlite> db, OpenDraft(draft));
+    ENGRAM_RETURN_IF_ERROR(FinishDraft(*db));
+    // The old file's log must never be applied to the new one.
+    old.reset();
+    ENGRAM_RETURN_IF_ERROR(directory.Remove(kLogIndex));
+    return directory.Remove(kLog);
+  });
+}
+
+// Release 1 left removed bytes all over its file.
+absl::Status Upgrade(const DataDirectory& directory, std::unique_ptr<Sqlite> old) {
+  ENGRAM_ASSIGN_OR_RETURN(const Sqlite::Pages pages, old->CountPages());
+  const uint64_t mebibytes = ((pages.all - pages.free) * kPageBytes * 101 / 100 >> 20) + 1;
+  spdlog::info("rewriting {} once, to erase what an earlier release left in it", kDatabase);
+  const absl::Status status = Rewrite(directory, std::move(old));
+  if (status.ok()) return absl::OkStatus();
+  RemoveDrafts(directory).IgnoreError();
+  return At(absl::StrFormat("the upgrade, which needs %d MiB of free space for a copy, failed and "
+                            "lost nothing",
+                            mebibytes),
+            status);
+}
+
 absl::StatusOr<std::unique_ptr<Sqlite>> OpenWriter(const DataDirectory& directory) {
+  ENGRAM_RETURN_IF_ERROR(RemoveDrafts(directory));
   ENGRAM_RETURN_IF_ERROR(CreateIfAbsent(directory));
   ENGRAM_RETURN_IF_ERROR(CheckHeader(directory.Path(kDatabase)));
   // A restored copy may be readable by all. SQLite gives its other files the database's mode.
@@ -113,15 +182,22 @@ absl::StatusOr<std::unique_ptr<Sqlite>> OpenWriter(const DataDirectory& director
   // The log may hold a newer header.
   ENGRAM_ASSIGN_OR_RETURN(const uint64_t format, db->Number("PRAGMA user_version"));
   ENGRAM_RETURN_IF_ERROR(CheckFormat(format));
-  ENGRAM_RETURN_IF_ERROR(CheckNoCommitIsLost(directory, *db));
+  ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> witness, ReadWitness(directory));
+  ENGRAM_RETURN_IF_ERROR(CheckNoCommitIsLost(*db, witness));
   ENGRAM_RETURN_IF_ERROR(CheckStructure(*db));
-  // Debian's default for secure_delete would write every page that a drop frees.
+  // Release 1 made the database, or has had it since the upgrade.
+  ENGRAM_ASSIGN_OR_RETURN(const uint64_t vacuum, db->Number("PRAGMA auto_vacuum"));
+  if (vacuum != kIncrementalVacuum || witness.size() == 1) {
+    ENGRAM_RETURN_IF_ERROR(Upgrade(directory, std::move(db)));
+    ENGRAM_ASSIGN_OR_RETURN(db, Sqlite::Open(directory.Path(kDatabase)));
+  }
   ENGRAM_RETURN_IF_ERROR(
-      db->Script("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
-                 "PRAGMA secure_delete = FAST; PRAGMA cache_size = -8192"));
+      db->Script(absl::StrFormat("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                                 "PRAGMA cache_size = -8192; PRAGMA max_page_count = %d",
+                                 kMaxDatabasePages)));
   // A server that was killed may have left a commit written but not synced. It is about to be
   // served, so it must now become durable.
-  db->Checkpoint(/*truncate=*/true);
+  db->Checkpoint();
   db->CheckpointOnClose();
   return db;
 }
@@ -143,7 +219,7 @@ absl::StatusOr<SqliteFiles> SqliteFiles::Open(const std::filesystem::path& path)
 }
 
 void SqliteFiles::Witness(uint64_t commits) const {
-  witness.WriteHead(Seal({&commits, 1}, 0)).IgnoreError();
+  witness.WriteHead(Seal({{commits, kErases}}, 0)).IgnoreError();
 }
 
 }  // namespace engram::storage

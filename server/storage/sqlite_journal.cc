@@ -9,23 +9,28 @@
 #include "absl/functional/function_ref.h"
 #include "engram/status.h"
 #include "storage/group_commit.h"
+#include "storage/sqlite_cleaner.h"
 #include "storage/sqlite_files.h"
-#include "storage/sqlite_runs.h"
 #include "storage/sqlite_tables.h"
 
 namespace engram::storage {
 namespace {
 
-// The log is checkpointed when it reaches this share of the database, within these bounds.
+// The log is checkpointed when it reaches this share of the database, within these bounds. Writers
+// wait for a checkpoint, so the upper bound is what keeps that wait short.
 constexpr uint64_t kLogShare = 16;
 constexpr uint64_t kMinLogPages = (uint64_t{512} << 10) / kPageBytes;
-constexpr uint64_t kMaxLogPages = (uint64_t{32} << 20) / kPageBytes;
+constexpr uint64_t kMaxLogPages = (uint64_t{12} << 20) / kPageBytes;
+// The log's file is kept up to twice its share, and up to this size, as overwriting syncs faster
+// than growing.
+constexpr uint64_t kMaxKeptLogPages = (uint64_t{64} << 20) / kPageBytes;
 
 constexpr size_t kMaxIdleReaders = 4;
 
 class SqliteJournal final : public Journal {
  public:
-  explicit SqliteJournal(SqliteFiles files) : files_(std::move(files)) {}
+  SqliteJournal(SqliteFiles files, CleaningPace pace)
+      : files_(std::move(files)), cleaner_(*files_.writer, pace) {}
 
   bool exclusive() const override { return true; }
 
@@ -38,18 +43,26 @@ class SqliteJournal final : public Journal {
 
   absl::StatusOr<StoredMemory> Create(const MemorySpec& spec) override {
     absl::StatusOr<StoredMemory> memory;
-    ENGRAM_RETURN_IF_ERROR(Write([&](Sqlite& db, Summary& summary) {
+    ENGRAM_RETURN_IF_ERROR(Write([&](Sqlite& db, Summary& summary, Churn&) {
       return (memory = CreateMemory(db, summary, spec)).status();
     }));
     return memory;
   }
 
   absl::Status Drop(MemoryId memory) override {
-    return Write([&](Sqlite& db, Summary& summary) { return DropMemory(db, summary, memory); });
+    return Write([&](Sqlite& db, Summary& summary, Churn& churn) {
+      churn.removed = true;
+      return DropMemory(db, summary, memory);
+    });
   }
 
   absl::Status Commit(MemoryId memory, std::span<const Revision> revisions) override {
-    return Write([&](Sqlite& db, Summary&) { return CommitRevisions(db, memory, revisions); });
+    return Write([&](Sqlite& db, Summary&, Churn& churn) {
+      ENGRAM_ASSIGN_OR_RETURN(const uint64_t bytes, CommitRevisions(db, memory, revisions));
+      churn.bytes += bytes;
+      for (const Revision& revision : revisions) churn.removed |= !revision.removed.empty();
+      return absl::OkStatus();
+    });
   }
 
   absl::StatusOr<Position> Read(MemoryId memory, Position from,
@@ -61,7 +74,7 @@ class SqliteJournal final : public Journal {
   }
 
  private:
-  using Change = absl::FunctionRef<absl::Status(Sqlite&, Summary&)>;
+  using Change = absl::FunctionRef<absl::Status(Sqlite&, Summary&, Churn&)>;
   struct Job {
     Change change;
     absl::Status outcome;
@@ -106,23 +119,29 @@ class SqliteJournal final : public Journal {
   }
 
   absl::Status CommitTogether(std::span<Job* const> group) try {
+    const std::unique_lock turn = cleaner_.TakeTurn();
     Sqlite& db = *files_.writer;
     Summary summary;
+    Churn churn;
     uint64_t pages = 0;
     absl::Status status = db.Transact("BEGIN IMMEDIATE", [&] {
       ENGRAM_ASSIGN_OR_RETURN(summary, LoadSummary(db));
-      for (const Job* job : group) ENGRAM_RETURN_IF_ERROR(job->change(db, summary));
+      for (const Job* job : group) ENGRAM_RETURN_IF_ERROR(job->change(db, summary, churn));
       ENGRAM_ASSIGN_OR_RETURN(pages, db.Number("PRAGMA page_count"));
       ++summary.commits;
       return SaveSummary(db, summary);
     });
     if (status.ok()) {
       files_.Witness(summary.commits);
-      // The log's file is kept unless it is far too long, as overwriting syncs faster than growing.
-      const uint64_t limit = std::clamp(pages / kLogShare, kMinLogPages, kMaxLogPages);
-      if (db.log_pages() >= limit) db.Checkpoint(/*truncate=*/db.log_pages() > 2 * limit);
+      cleaner_.Note(churn);
+      const uint64_t share = std::max(pages / kLogShare, kMinLogPages);
+      if (db.log_pages() > std::min(2 * share, kMaxKeptLogPages)) {
+        db.EmptyLog().IgnoreError();
+      } else if (db.log_pages() >= std::min(share, kMaxLogPages)) {
+        db.Checkpoint();
+      }
     } else if (absl::IsResourceExhausted(status)) {
-      db.Checkpoint(/*truncate=*/true);  // gives back what the failed write took
+      db.EmptyLog().IgnoreError();  // gives back what the failed write took
     }
     return status;
   } catch (const std::bad_alloc&) {
@@ -134,6 +153,7 @@ class SqliteJournal final : public Journal {
   }
 
   SqliteFiles files_;  // first, so that the writer closes last and removes the log
+  SqliteCleaner cleaner_;
   GroupCommit<Job> writers_;
   std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Sqlite>> idle_readers_;
@@ -141,9 +161,10 @@ class SqliteJournal final : public Journal {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Journal>> OpenSqliteJournal(const std::filesystem::path& directory) {
+absl::StatusOr<std::unique_ptr<Journal>> OpenSqliteJournal(const std::filesystem::path& directory,
+                                                           CleaningPace pace) {
   ENGRAM_ASSIGN_OR_RETURN(SqliteFiles files, SqliteFiles::Open(directory));
-  return std::make_unique<SqliteJournal>(std::move(files));
+  return std::make_unique<SqliteJournal>(std::move(files), pace);
 }
 
 }  // namespace engram::storage

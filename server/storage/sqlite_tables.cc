@@ -9,6 +9,7 @@
 #include "storage/coding.h"
 #include "storage/memory_state.h"
 #include "storage/sqlite_runs.h"
+#include "storage/sqlite_trash.h"
 
 namespace engram::storage {
 namespace {
@@ -88,17 +89,19 @@ absl::Status DropMemory(Sqlite& db, Summary& summary, MemoryId memory) {
   ENGRAM_RETURN_IF_ERROR(LoadState(db, memory).status());
   --summary.memories;
   ENGRAM_RETURN_IF_ERROR(db.Execute("DELETE FROM memories WHERE id = ?", {memory}));
-  return SqliteRuns(db, memory).Drop();
+  return TrashMemory(db, memory);
 }
 
-absl::Status CommitRevisions(Sqlite& db, MemoryId memory, std::span<const Revision> revisions) {
+absl::StatusOr<uint64_t> CommitRevisions(Sqlite& db, MemoryId memory,
+                                         std::span<const Revision> revisions) {
   ENGRAM_ASSIGN_OR_RETURN(MemoryState state, LoadState(db, memory));
   ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> removed,
                           state.Advance(revisions, kKeptRemovals));
   SqliteRuns runs(db, memory);
-  ENGRAM_RETURN_IF_ERROR(EditRuns(runs, revisions, removed, state));
-  return db.Execute("UPDATE memories SET state = ? WHERE id = ?",
-                    {std::string_view{state.Encode()}, memory});
+  ENGRAM_ASSIGN_OR_RETURN(const uint64_t bytes, EditRuns(runs, revisions, removed, state));
+  ENGRAM_RETURN_IF_ERROR(db.Execute("UPDATE memories SET state = ? WHERE id = ?",
+                                    {std::string_view{state.Encode()}, memory}));
+  return bytes;
 }
 
 absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,

@@ -28,7 +28,9 @@ absl::Status SaveSummary(Sqlite& db, const Summary& summary);
 absl::StatusOr<std::vector<StoredMemory>> ListMemories(Sqlite& db);
 absl::StatusOr<StoredMemory> CreateMemory(Sqlite& db, Summary& summary, const MemorySpec& spec);
 absl::Status DropMemory(Sqlite& db, Summary& summary, MemoryId memory);
-absl::Status CommitRevisions(Sqlite& db, MemoryId memory, std::span<const Revision> revisions);
+// Returns the bytes of the records that it added and removed.
+absl::StatusOr<uint64_t> CommitRevisions(Sqlite& db, MemoryId memory,
+                                         std::span<const Revision> revisions);
 absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,
                                      const ChangeReader& reader);
 

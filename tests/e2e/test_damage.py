@@ -94,30 +94,35 @@ def test_a_second_server_is_refused_the_directory(server):
     Stock(server.address).CreateMemory(spec={"name": "m", "key_bits": 8})
 
 
+def check_format_1(server):
+    """The server must hold just what the fixture does."""
+    expected = json.loads((FIXTURES / "format1.json").read_text())
+    client = Stock(server.address)
+    listed = [as_dict(memory.spec) for memory in client.ListMemories().memories]
+    assert listed == [memory["spec"] for memory in expected]
+    for memory in expected:
+        name = memory["spec"]["name"]
+        (reply,) = client.ExportItems(memory=name)
+        assert reply.revision == memory["revision"]
+        assert [as_dict(item) for item in reply.items] == memory["items"]
+        (result,) = client.Recall(memory=name, cues=texts(memory["cue"])).results
+        assert result.output.text == memory["output"]
+
+        # Content still hashes to the id that it was given then.
+        hashed = [item for item in reply.items if len(item.id) == 32]
+        ids = [item.id for item in hashed]
+        for item in hashed:
+            item.ClearField("id")
+        stored = client.Store(memory=name, items=hashed)
+        assert (stored.ids, stored.revision) == (ids, reply.revision)
+        assert all(client.DeleteItems(memory=name, ids=ids).deleted)
+    client.channel.close()
+
+
 def test_data_of_format_1_opens_whole(tmp_path):
     """The fixture was written by release 1.0.0. Never make it again: add one for a new format."""
     data = tmp_path / "data"
     data.mkdir()
     (data / "engram.db").write_bytes(lzma.decompress((FIXTURES / "format1.db.xz").read_bytes()))
-    expected = json.loads((FIXTURES / "format1.json").read_text())
     with Server(data) as server:
-        client = Stock(server.address)
-        listed = [as_dict(memory.spec) for memory in client.ListMemories().memories]
-        assert listed == [memory["spec"] for memory in expected]
-        for memory in expected:
-            name = memory["spec"]["name"]
-            (reply,) = client.ExportItems(memory=name)
-            assert reply.revision == memory["revision"]
-            assert [as_dict(item) for item in reply.items] == memory["items"]
-            (result,) = client.Recall(memory=name, cues=texts(memory["cue"])).results
-            assert result.output.text == memory["output"]
-
-            # Content still hashes to the id that it was given then.
-            hashed = [item for item in reply.items if len(item.id) == 32]
-            ids = [item.id for item in hashed]
-            for item in hashed:
-                item.ClearField("id")
-            stored = client.Store(memory=name, items=hashed)
-            assert (stored.ids, stored.revision) == (ids, reply.revision)
-            assert all(client.DeleteItems(memory=name, ids=ids).deleted)
-        client.channel.close()
+        check_format_1(server)

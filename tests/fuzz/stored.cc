@@ -1,6 +1,7 @@
 // The stored forms: runs, memories' descriptions, records and backup files. No fuzzer would guess a
 // checksum, so arbitrary content is given the right ones.
 
+#include <algorithm>
 #include <vector>
 
 #include "backup/restore.h"
@@ -32,7 +33,8 @@ std::string WithLength(const std::string& bytes) {
 void CheckRuns(Choices& in) {
   const size_t capacity = 1 + Below(in, 256);
   uint64_t sequence = in.ConsumeIntegral<uint32_t>();
-  storage::RunPacker packer(capacity, sequence);
+  const size_t alone = Below(in, 256);
+  storage::RunPacker packer({capacity, alone}, sequence);
   std::vector<std::pair<uint64_t, std::string>> packed;
   while (!OneIn(in, 8) && in.remaining_bytes() > 0) {
     sequence += in.ConsumeBool() ? in.ConsumeIntegral<uint32_t>() : 0;
@@ -44,7 +46,7 @@ void CheckRuns(Choices& in) {
   storage::UnpackedRun out;
   for (const storage::Run& run : std::move(packer).Finish()) {
     REQUIRE(storage::Unpack(kMemory, run.first, run.bytes, out));
-    REQUIRE(run.bytes.size() <= capacity || out.records.size() == 1);
+    REQUIRE(run.bytes.size() <= std::max(capacity, 2 * alone) || out.records.size() == 1);
     for (const storage::Record& record : out.records) {
       unpacked.emplace_back(record.sequence, record.bytes);
     }

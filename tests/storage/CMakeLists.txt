@@ -2,7 +2,7 @@ find_package(SQLite3 REQUIRED)
 
 engram_test(storage
   SOURCES group_commit_test.cc journal_test.cc memory_state_test.cc postgres_journal_test.cc
-          sqlite_journal_test.cc
+          sqlite_erasure_test.cc sqlite_journal_test.cc
   LIBRARIES engram_storage SQLite::SQLite3)
 target_compile_definitions(storage_test PRIVATE
   POSTGRES_HELPER="${PROJECT_SOURCE_DIR}/tests/e2e/postgres.py")

@@ -1,13 +1,14 @@
 // An LD_PRELOAD library that makes the disk fail on demand, with no need for root.
 //
 // While the file named by FAULTY_DISK holds "CALL ERRNO SKIP", that call (write or sync) succeeds
-// SKIP more times and then fails with that errno.
+// SKIP more times and then fails with that errno. An errno of 0 kills the process instead.
 
 #include <dlfcn.h>
 #include <sys/types.h>
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <string>
@@ -24,6 +25,7 @@ bool Fails(std::string_view call) {
   const char* const control = std::getenv("FAULTY_DISK");
   if (control == nullptr || !(std::ifstream(control) >> faulty >> error >> skip)) calls = 0;
   const bool fails = faulty == call && calls++ >= skip;
+  if (fails && error == 0) std::raise(SIGKILL);
   errno = fails ? error : saved;
   return fails;
 }

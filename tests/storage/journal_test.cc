@@ -22,6 +22,10 @@ struct Backend {
   absl::StatusOr<std::unique_ptr<Journal>> (*open)(const std::filesystem::path& directory);
 };
 
+absl::StatusOr<std::unique_ptr<Journal>> OpenOnSqlite(const std::filesystem::path& directory) {
+  return OpenSqliteJournal(directory, kEager);
+}
+
 absl::StatusOr<std::unique_ptr<Journal>> OpenOnPostgres(const std::filesystem::path& directory) {
   if (std::filesystem::create_directory(directory / "opened")) ScratchPostgres::Clear();
   return OpenPostgresJournal(ScratchPostgres::Url());
@@ -42,7 +46,7 @@ class JournalTest : public testing::TestWithParam<Backend> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Backends, JournalTest,
-                         testing::Values(Backend{"Sqlite", OpenSqliteJournal},
+                         testing::Values(Backend{"Sqlite", OpenOnSqlite},
                                          Backend{"Postgres", OpenOnPostgres}),
                          [](const auto& test) { return test.param.name; });
 

@@ -110,6 +110,43 @@ TEST_F(PostgresJournalTest, ADropLeavesNoRows) {
       0);
 }
 
+TEST_F(PostgresJournalTest, ReplicasFinishADropThatWasInterrupted) {
+  ASSERT_EQ(model_.Write(*journal_, {}, RandomRecords(random_, 100000, 49)), OkStatus());
+  Copy kept = NewMemory(*journal_, "kept");
+  ASSERT_EQ(kept.Write(*journal_, {}, {"a"}), OkStatus());
+  std::vector<std::unique_ptr<Journal>> rivals(3);
+  for (auto& rival : rivals) {
+    rival = OpenPostgresJournal(Db::Url(), Company::kReplicas, kEager.tick).value();
+  }
+  Db::Run(
+      "WITH gone AS (DELETE FROM engram.memories WHERE name = 'm' RETURNING id)"
+      " INSERT INTO engram.dropped TABLE gone");
+  EXPECT_TRUE(Eventually([] { return Db::Number("SELECT count(*) FROM engram.dropped") == 0; }));
+  EXPECT_EQ(Db::Number("SELECT count(*) FROM engram.runs"), 1);
+  EXPECT_TRUE(Holds(*journal_, kept));
+}
+
+TEST_F(PostgresJournalTest, KeepsItemsOutOfThePlannersStatistics) {
+  ASSERT_EQ(model_.Write(*journal_, {}, RandomRecords(random_, 100, 1000)), OkStatus());
+  const char* const samples =
+      "SELECT count(*) FROM pg_stats WHERE schemaname = 'engram' AND attname = 'items'";
+  Db::Run("ANALYZE");
+  EXPECT_EQ(Db::Number(samples), 0);
+
+  // Release 1 left the column at its default.
+  Db::Run("ALTER TABLE engram.runs ALTER items SET STATISTICS -1; ANALYZE");
+  const char* const file = "SELECT pg_relation_filenode('engram.runs')::bigint";
+  const uint64_t file_before = Db::Number(file);
+  const std::unique_ptr<Journal> upgraded = Open();
+  EXPECT_TRUE(Eventually([&] { return Db::Number(samples) == 0; }));
+  EXPECT_EQ(Db::Number(file), file_before);
+  EXPECT_EQ(Db::Number("SELECT count(*) FROM pg_attribute WHERE attrelid = 'engram.runs'::regclass"
+                       " AND attname = 'items' AND attstorage = 'e'"),
+            1);
+  EXPECT_EQ(model_.Write(*journal_, {0}, {"new"}), OkStatus());
+  EXPECT_TRUE(Holds(*upgraded, model_));
+}
+
 TEST_F(PostgresJournalTest, NamesLostAndChangedRows) {
   ASSERT_EQ(model_.Write(*journal_, {}, RandomRecords(random_, 1000, 49)), OkStatus());
   Save();

@@ -5,9 +5,7 @@
 #include <gmock/gmock.h>
 #include <sqlite3.h>
 
-#include <fstream>
 #include <numeric>
-#include <sstream>
 
 #include "engram/status.h"
 #include "storage/support.h"
@@ -18,7 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 using absl::OkStatus;
 using absl::StatusCode;
-using Files = std::map<std::string, std::string>;
 
 MATCHER_P2(Fails, code, text, "") {
   return arg.code() == code && arg.message().find(text) != std::string::npos;
@@ -26,21 +23,11 @@ MATCHER_P2(Fails, code, text, "") {
 
 class SqliteJournalTest : public testing::Test {
  protected:
-  Files Snapshot() const {
-    Files files;
-    for (const fs::directory_entry& entry : fs::directory_iterator(data_)) {
-      std::ostringstream bytes;
-      bytes << std::ifstream(entry.path(), std::ios::binary).rdbuf();
-      files[entry.path().filename()] = bytes.str();
-    }
-    return files;
-  }
+  Files Snapshot() const { return ReadFiles(data_); }
 
   void Restore(const Files& files) {
     journal_.reset();
-    fs::remove_all(data_);
-    fs::create_directory(data_);
-    for (const auto& [name, bytes] : files) std::ofstream(data_ / name, std::ios::binary) << bytes;
+    ReplaceFiles(data_, files);
   }
 
   void RunSql(const std::string& sql) {
@@ -54,7 +41,7 @@ class SqliteJournalTest : public testing::Test {
   // Opens the journal and reads all of it. What reads without an error must be the model.
   absl::Status Load() {
     journal_.reset();
-    ENGRAM_ASSIGN_OR_RETURN(journal_, OpenSqliteJournal(data_));
+    ENGRAM_ASSIGN_OR_RETURN(journal_, OpenSqliteJournal(data_, kNever));
     ENGRAM_ASSIGN_OR_RETURN(const std::vector<StoredMemory> memories, journal_->List());
     EXPECT_EQ(memories.size(), 1);
     for (const StoredMemory& memory : memories) {
@@ -78,17 +65,11 @@ class SqliteJournalTest : public testing::Test {
     }
   }
 
-  double DiskBytes() const {
-    double bytes = 0;
-    for (const fs::directory_entry& entry : fs::directory_iterator(data_)) {
-      bytes += entry.file_size();
-    }
-    return bytes;
-  }
+  double DiskBytes() const { return BytesOfFiles(data_); }
 
   TemporaryDirectory temporary_;
   const fs::path data_ = temporary_.path() / "new" / "data";
-  std::unique_ptr<Journal> journal_ = OpenSqliteJournal(data_).value();
+  std::unique_ptr<Journal> journal_ = OpenSqliteJournal(data_, kNever).value();
   Copy model_ = NewMemory(*journal_, "m");
   std::mt19937_64 random_{1};
 };
@@ -149,6 +130,20 @@ TEST_F(SqliteJournalTest, NamesLostAndChangedRows) {
     Restore(good);
     RunSql(sql);
     EXPECT_THAT(Load(), Fails(StatusCode::kDataLoss, message)) << sql;
+  }
+}
+
+TEST_F(SqliteJournalTest, ADamagedTrashDeletesNoLiveRow) {
+  Store(1, 1000);
+  journal_.reset();
+  const Files good = Snapshot();
+  for (const char* sql :
+       {"INSERT INTO emptied VALUES (1, 0, 0)", "INSERT INTO dropped VALUES (1)"}) {
+    Restore(good);
+    RunSql(sql);
+    Load().IgnoreError();
+    RunSql("DELETE FROM emptied; DELETE FROM dropped");
+    EXPECT_EQ(Load(), OkStatus()) << sql;
   }
 }
 

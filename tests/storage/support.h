@@ -6,16 +6,21 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <map>
 #include <random>
+#include <sstream>
 #include <string>
+#include <thread>
 #include <utility>
 #include <vector>
 
 #include "storage/journal.h"
+#include "storage/sqlite_journal.h"
 
 namespace engram::storage {
 
@@ -35,6 +40,52 @@ class TemporaryDirectory {
  private:
   std::filesystem::path path_;
 };
+
+// Cleaning that comes between any two writes, and cleaning that only a stop brings about.
+inline constexpr CleaningPace kEager{std::chrono::milliseconds(1), std::chrono::milliseconds(20)};
+inline constexpr CleaningPace kNever{std::chrono::hours(1), std::chrono::hours(1)};
+
+// Waits for work in the background. False if it has not come about in minutes.
+template <typename Condition>
+bool Eventually(const Condition& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return true;
+}
+
+inline std::string ReadFile(const std::filesystem::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return std::move(bytes).str();
+}
+
+// The bytes of each file, by its name.
+using Files = std::map<std::string, std::string>;
+
+inline Files ReadFiles(const std::filesystem::path& directory) {
+  Files files;
+  for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+    files[entry.path().filename()] = ReadFile(entry.path());
+  }
+  return files;
+}
+
+inline void ReplaceFiles(const std::filesystem::path& directory, const Files& files) {
+  std::filesystem::remove_all(directory);
+  std::filesystem::create_directory(directory);
+  for (const auto& [name, bytes] : files)
+    std::ofstream(directory / name, std::ios::binary) << bytes;
+}
+
+inline double BytesOfFiles(const std::filesystem::path& directory) {
+  double bytes = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(directory))
+    bytes += entry.file_size();
+  return bytes;
+}
 
 using Sequences = std::vector<uint64_t>;
 using Strings = std::vector<std::string>;
