@@ -3,6 +3,7 @@
 #ifndef ENGRAM_CLI_LOAD_H_
 #define ENGRAM_CLI_LOAD_H_
 
+#include <cmath>
 #include <string>
 
 #include "absl/strings/str_format.h"
@@ -22,6 +23,14 @@ inline std::string DescribeLoad(Model model, const Load& load) {
 inline std::string DescribeSample(uint32_t right, const Load& load) {
   return absl::StrFormat("%s of %s (%s)", Grouped(right), Counted(load.sampled, "sampled item"),
                          Share(right, load.sampled));
+}
+
+// Whether a `hebb` network recalls clearly less of its sample than it would of random patterns, in
+// which each output bit is wrong by the chance that the other items' crosstalk outweighs its own.
+inline bool IsWorseThanRandom(const MemorySpec& spec, const Load& load) {
+  const double wrong_bit = std::erfc(std::sqrt(0.5 / load.load)) / 2;
+  const double right = std::pow(1 - wrong_bit, spec.hetero() ? spec.value_bits : spec.key_bits);
+  return load.recalled < load.sampled * right - 3 * std::sqrt(load.sampled * right * (1 - right));
 }
 
 }  // namespace engram::cli

@@ -37,7 +37,10 @@ void WarnOfForgetting(const MemorySpec& spec, const StoreReport& report, Console
   }
   console.Say(absl::StrFormat("it has %s", DescribeLoad(spec.model, load)));
   if (forgets && spec.model == Model::kHebb && load.load <= load.capacity) {
-    console.Say("its patterns are too alike for hebb; --model delta tells such patterns apart");
+    console.Say(
+        IsWorseThanRandom(spec, load)
+            ? "its patterns are too alike for hebb; --model delta tells such patterns apart"
+            : "hebb gets a few bits wrong as it nears its capacity; --model delta does not");
   }
   console.Say("every item is still stored, and --model exact would recall them all");
 }

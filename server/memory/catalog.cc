@@ -1,5 +1,7 @@
 #include "memory/catalog.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -21,15 +23,16 @@ bool Agree(const std::shared_ptr<Memory>& held,
   return stored ? held != nullptr && held->id() == stored->id : held == nullptr;
 }
 
-// Networks load first, while there is room to derive their weights. Then small memories come before
-// large ones, so that one that is too large costs no other its place.
-bool LoadsBefore(const storage::StoredMemory& a, const storage::StoredMemory& b) {
-  const auto weights = [](const storage::StoredMemory& stored) {
-    return models::ModelBytes(stored.spec,
-                              std::min<size_t>(stored.position.next_sequence, kMaxBits));
+// Networks load first, while there is room to derive their weights, starting with the one that
+// needs the most. Then small memories come before large ones, so that one that is too large costs
+// no other its place.
+bool LoadsBefore(const MemoryInfo& a, const MemoryInfo& b) {
+  const auto scratch = [](const MemoryInfo& info) {
+    // The weights that remain are about half of the peak, or in `delta` a quarter.
+    const size_t peak = models::ModelBytes(info.spec, info.items);
+    return info.spec.model == Model::kDelta ? peak / 4 * 3 : peak / 2;
   };
-  return std::pair(weights(b), a.position.next_sequence) <
-         std::pair(weights(a), b.position.next_sequence);
+  return std::pair(scratch(b), a.ram_bytes) < std::pair(scratch(a), b.ram_bytes);
 }
 
 }  // namespace
@@ -39,22 +42,14 @@ Catalog::Catalog(std::unique_ptr<storage::Journal> journal, size_t max_ram)
       exclusive_(journal_->exclusive()),
       ram_(max_ram, [this] { compactor_.Wake(); }),
       surroundings_{*journal_, ram_, [this] { compactor_.Wake(); },
-                    [this] { return stopping_.load(); }},
+                    [this] { return stopping_.load(); },
+                    [this](const Snapshot& stand_in) { LogIfUnloaded(stand_in); }},
       compactor_([this] { return CompactAll(); }) {}
 
 absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(std::unique_ptr<storage::Journal> journal,
                                                        size_t max_ram) {
   std::unique_ptr<Catalog> catalog(new Catalog(std::move(journal), max_ram));
-  ENGRAM_ASSIGN_OR_RETURN(auto all, catalog->journal_->List());
-  std::ranges::stable_sort(all, LoadsBefore);
-  for (const storage::StoredMemory& stored : all) {
-    const absl::Status status = catalog->Add(stored)->CatchUp();
-    if (absl::IsNotFound(status)) {
-      catalog->Remove(stored.spec.name);  // another server has just dropped it
-    } else if (!status.ok()) {
-      return status;
-    }
-  }
+  ENGRAM_RETURN_IF_ERROR(catalog->LoadAll());
   if (catalog->exclusive_) return catalog;
   catalog->follower_.emplace([&self = *catalog] {
     absl::Status status = self.Refresh();
@@ -64,6 +59,38 @@ absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(std::unique_ptr<storage::
     return listed.ok() ? status : absl::UnavailableError(listed.message());
   });
   return catalog;
+}
+
+// The size of a memory is known only once it has been read. So if some did not fit, they are put in
+// the best order, and those from the first that did not fit onwards are loaded again.
+absl::Status Catalog::LoadAll() {
+  ENGRAM_ASSIGN_OR_RETURN(auto all, journal_->List());
+  ENGRAM_RETURN_IF_ERROR(Load(all));
+  std::erase_if(all, [this](const auto& stored) { return Held(stored.spec.name) == nullptr; });
+  const auto info = [this](const storage::StoredMemory& stored) {
+    return Held(stored.spec.name)->snapshot()->Describe();
+  };
+  const auto unloaded = [&](const storage::StoredMemory& stored) { return info(stored).unloaded; };
+  if (std::ranges::any_of(all, unloaded)) std::ranges::stable_sort(all, LoadsBefore, info);
+  const std::span rest(std::ranges::find_if(all, unloaded), all.end());
+  if (!std::ranges::all_of(rest, unloaded)) ENGRAM_RETURN_IF_ERROR(Load(rest));
+  started_ = true;
+  for (const auto& memory : List("", SIZE_MAX)) LogIfUnloaded(*memory->snapshot());
+  return absl::OkStatus();
+}
+
+// Loads the memories in turn, in place of any that have their names.
+absl::Status Catalog::Load(std::span<const storage::StoredMemory> memories) {
+  for (const storage::StoredMemory& stored : memories) Add(stored);
+  for (const storage::StoredMemory& stored : memories) {
+    absl::Status status = Held(stored.spec.name)->CatchUp();
+    if (absl::IsNotFound(status)) {
+      Remove(stored.spec.name);  // another server has just dropped it
+    } else if (!status.ok()) {
+      return status;
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::shared_ptr<Memory>> Catalog::Create(const MemorySpec& spec) {
@@ -133,6 +160,12 @@ absl::Status Catalog::ResolveDoubt() {
   if (in_doubt_) ENGRAM_RETURN_IF_ERROR(Reconcile(doubtful_name_).status());
   in_doubt_ = false;
   return absl::OkStatus();
+}
+
+// While the server starts, a memory that did not fit may yet get the place of another.
+void Catalog::LogIfUnloaded(const Snapshot& snapshot) const {
+  const absl::Status status = snapshot.CheckLoaded();
+  if (started_ && !status.ok()) spdlog::error("{}", static_cast<std::string>(status.message()));
 }
 
 absl::Status Catalog::Refresh() {

@@ -61,6 +61,10 @@ class Catalog {
  private:
   Catalog(std::unique_ptr<storage::Journal> journal, size_t max_ram);
 
+  absl::Status LoadAll();
+  absl::Status Load(std::span<const storage::StoredMemory> memories);
+  void LogIfUnloaded(const Snapshot& snapshot) const;
+
   // Null if none is held.
   std::shared_ptr<Memory> Held(std::string_view name) const;
   size_t Count() const;
@@ -77,6 +81,7 @@ class Catalog {
 
   std::unique_ptr<storage::Journal> journal_;
   const bool exclusive_;
+  bool started_ = false;
   std::atomic<bool> stopping_ = false;
   mutable RamBudget ram_;
   const Surroundings surroundings_;

@@ -1,12 +1,11 @@
 #include "memory/memory.h"
 
-#include <spdlog/spdlog.h>
-
 #include <algorithm>
 #include <deque>
 #include <new>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
 #include "absl/container/flat_hash_set.h"
 #include "engram/status.h"
 #include "memory/judge.h"
@@ -18,6 +17,7 @@ namespace {
 
 // A load that did not fit is followed by a rest this many times as long.
 constexpr int kRestPerLoad = 10;
+constexpr std::chrono::milliseconds kLongWrite{250};
 
 // The most RAM that a store takes, beside its batch.
 size_t BytesToStore(const Snapshot& snapshot, const ItemList& batch, bool unless_within,
@@ -125,15 +125,14 @@ absl::Status Memory::Reload() {
   from.reset();
   if (absl::IsOutOfRange(next.status())) next = Replay(around_.journal, id_, empty(), task, ram);
   if (!next.ok()) return next.status();
-  const absl::Status loaded = (*next)->CheckLoaded();
-  Publish(*std::move(next));
-  if (loaded.ok()) return absl::OkStatus();
+  Publish(*next);
+  if (!(*next)->unloaded()) return absl::OkStatus();
 
   // What did not fit beside the old snapshot may fit in its place.
   live_when_unloaded_ = had_items ? SIZE_MAX : around_.budget.usage().data.live;
   if (had_items) return Reload();
   next_load_ = Clock::now() + kRestPerLoad * (Clock::now() - start);
-  spdlog::error("{}", static_cast<std::string>(loaded.message()));
+  around_.did_not_fit(**next);
   return absl::OkStatus();
 }
 
@@ -203,6 +202,8 @@ void Memory::Settle(std::span<Write* const> writes) {
       }
       const Clock::time_point start = Clock::now();
       const std::lock_guard lock(write_mutex_);
+      writing_since_ = Clock::now();
+      const absl::Cleanup done = [this] { writing_since_ = Clock::time_point::max(); };
       status = Commit(writes);
       took = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
       refused_whole = absl::IsResourceExhausted(status);
@@ -280,6 +281,8 @@ absl::Status Memory::Stage(const Write& write, Pending& pending) {
 }
 
 bool Memory::Compact(bool clean_up) {
+  // A merge waits for the write in progress, and the merges of other memories would wait with it.
+  if (writing_since_.load() < Clock::now() - kLongWrite) return false;
   RamBudget& budget = around_.budget;
   std::shared_ptr<const Snapshot> planned = snapshot();
   const bits::Layout layout = planned->items().layout();

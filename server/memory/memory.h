@@ -1,6 +1,7 @@
 #ifndef ENGRAM_SERVER_MEMORY_MEMORY_H_
 #define ENGRAM_SERVER_MEMORY_MEMORY_H_
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -39,6 +40,7 @@ struct Surroundings {
   RamBudget& budget;
   std::function<void()> merge_due;  // called when Compact may have work to do
   std::function<bool()> stopping;   // once it holds, catching up and merging give up
+  std::function<void(const Snapshot& stand_in)> did_not_fit;
 };
 
 // A named memory: its current snapshot, and the writes that replace it. Thread-safe.
@@ -112,6 +114,7 @@ class Memory {
 
   // Held while a write is prepared, which may take long. It comes before publish_mutex_.
   std::mutex write_mutex_;
+  std::atomic<Clock::time_point> writing_since_ = Clock::time_point::max();
   absl::InsecureBitGen stamps_;
   bool maybe_behind_ = false;  // a commit failed in a way that leaves its outcome unknown
 

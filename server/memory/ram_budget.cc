@@ -19,8 +19,6 @@ constexpr size_t kProgramBytes = size_t{32} << 20;
 constexpr std::chrono::milliseconds kLookInterval{10};
 constexpr std::chrono::seconds kLongestWait{20};
 
-size_t Less(size_t a, size_t b) { return a - std::min(a, b); }
-
 absl::Status ShortOfRam() { return Shed("the server is overloaded (--max-memory); try again"); }
 
 }  // namespace
@@ -32,16 +30,32 @@ std::string ReadableSize(size_t bytes) {
   return absl::StrFormat("%.1f %ciB", amount, *unit);
 }
 
+RamBudget::Share::Share(RamBudget& budget) : budget_(budget) {
+  const std::lock_guard lock(budget_.mutex_);
+  rework_ = budget_.reworks_.insert(0);
+}
+
+RamBudget::Share::~Share() {
+  Set({});
+  const std::lock_guard lock(budget_.mutex_);
+  budget_.reworks_.erase(rework_);
+}
+
 absl::Status RamBudget::Share::Grow(Footprint before, Footprint after, std::string_view what) {
   const std::lock_guard lock(budget_.mutex_);
   const size_t live = Less(after.live, before.live);
   const size_t held = std::max(live, Less(after.held, before.held));
-  if (budget_.data_.live + live > budget_.limit_) {
+  // A full server always has half of its headroom to work in. Any more must be kept free.
+  const size_t kept =
+      Less(std::max(*budget_.reworks_.rbegin(), after.rework), budget_.headroom_ / 2);
+  if (budget_.data_.live + live + kept > budget_.limit_) {
     return absl::ResourceExhaustedError(absl::StrFormat(
-        "%s would need %s of RAM, but only %s of the server's %s is free; delete items, drop a "
+        "%s would need %s of RAM, but only %s of the server's %s is free%s; delete items, drop a "
         "memory, or raise engramd's --max-memory",
-        what, ReadableSize(live), ReadableSize(Less(budget_.limit_, budget_.data_.live)),
-        ReadableSize(budget_.limit_)));
+        what, ReadableSize(live), ReadableSize(Less(budget_.limit_, budget_.data_.live + kept)),
+        ReadableSize(budget_.limit_),
+        kept == 0 ? ""
+                  : absl::StrFormat(", beside %s to derive a network in", ReadableSize(kept))));
   }
   budget_.ForgetFreedRevisions();
   if (budget_.Leftovers() > budget_.leftover_limit() && !budget_.HasRoomFor(held)) {
@@ -59,6 +73,9 @@ void RamBudget::Share::Set(Footprint footprint) {
   budget_.data_.live += footprint.live - footprint_.live;
   budget_.data_.held += footprint.held - footprint_.held;
   footprint_ = footprint;
+  auto entry = budget_.reworks_.extract(rework_);
+  entry.value() = footprint.rework;
+  rework_ = budget_.reworks_.insert(std::move(entry));
 }
 
 // The limit is capped so that the sums here cannot overflow.
@@ -149,8 +166,12 @@ absl::Status RamBudget::Await(std::unique_lock<std::mutex>& lock, Task& task, si
   };
   for (;;) {
     ForgetFreedRevisions();
+    if (leader_ == &task && !MayLead(task)) {
+      leader_ = nullptr;
+      leader_wants_ = 0;
+    }
     if (leader_ == nullptr) {
-      const auto first = std::ranges::find_if(waiting_, [](Task* t) { return t->wants_ != 0; });
+      const auto first = std::ranges::find_if(waiting_, [this](Task* t) { return MayLead(*t); });
       if (first != waiting_.end() && *first == &task) leader_ = &task;
     }
     if (leader_ == &task) leader_wants_ = wanted;
@@ -165,8 +186,12 @@ absl::Status RamBudget::Await(std::unique_lock<std::mutex>& lock, Task& task, si
     }
     size_t stuck = leader_wants_;
     for (const Task* other : waiting_) stuck += other->taken_;
-    const bool blocks_leader = leader_ != &task && !IsSmall(task.taken_) && stuck > RoomForWork();
-    if (blocks_leader || Clock::now() > start + kLongestWait) return ShortOfRam();
+    const bool blocks_leader =
+        leader_wants_ != 0 && leader_ != &task && !IsSmall(task.taken_) && stuck > RoomNow();
+    if (blocks_leader) return ShortOfRam();
+    if (Clock::now() > start + kLongestWait) {
+      return Shed("the server is overloaded (--max-memory), and this waited too long; try again");
+    }
 
     freed_.wait_for(lock, kLookInterval);
     const bool clean = NeedsCleanup();
@@ -183,9 +208,11 @@ bool RamBudget::MayTake(const Task& task, size_t bytes) const {
   return bytes + reserve + unseen_ <= Free();
 }
 
-size_t RamBudget::Free() const { return Less(capacity_, data_.held + retired_bytes_ + work_); }
+// One that waits for leftovers to go must not hold up others, which may be what keeps them alive.
+bool RamBudget::MayLead(const Task& task) const {
+  return task.wants_ != 0 && task.taken_ + task.wants_ <= RoomNow();
+}
 
-// What would be free if all other work ended and merges caught up.
 size_t RamBudget::RoomForWork() const {
   return Less(capacity_, std::min(data_.held, data_.live + leftover_limit() / 2));
 }

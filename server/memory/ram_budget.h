@@ -18,6 +18,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,11 +36,12 @@ std::string ReadableSize(size_t bytes);
 // The RAM of a memory.
 struct Footprint {
   friend Footprint operator+(Footprint a, Footprint b) {
-    return {a.live + b.live, a.held + b.held};
+    return {a.live + b.live, a.held + b.held, std::max(a.rework, b.rework)};
   }
 
   size_t live = 0;  // what it would hold once merges had dropped its deleted items
   size_t held = 0;
+  size_t rework = 0;  // what a delete takes besides, for a while: a network is derived anew
 };
 
 // Thread-safe.
@@ -48,13 +50,14 @@ class RamBudget {
   // One memory's part of the budget, given back when it dies.
   class Share {
    public:
-    explicit Share(RamBudget& budget) : budget_(budget) {}
+    explicit Share(RamBudget& budget);
     Share(const Share&) = delete;
     Share& operator=(const Share&) = delete;
-    ~Share() { Set({}); }
+    ~Share();
 
     // Takes what it costs to go from `before` to `after`. ResourceExhausted, saying that `what`
-    // would need it, if live data would pass the limit. Shed if only leftovers are in the way: then
+    // would need it, if live data would pass the limit or leave too little room to delete from some
+    // network. Shed if only leftovers are in the way: then
     // AwaitCleanup, and try again.
     absl::Status Grow(Footprint before, Footprint after, std::string_view what);
     // Records what the memory holds, even if that is past the limit.
@@ -63,6 +66,7 @@ class RamBudget {
    private:
     RamBudget& budget_;
     Footprint footprint_;
+    std::multiset<size_t>::iterator rework_;  // its entry in the budget's list
   };
 
   struct Usage {
@@ -114,6 +118,8 @@ class RamBudget {
     size_t bytes;
   };
 
+  static size_t Less(size_t a, size_t b) { return a - std::min(a, b); }
+
   absl::Status Take(Task& task, size_t bytes, bool must_fit);
   void GiveBack(Task& task, size_t bytes);
   void Yield(Task& task);
@@ -124,7 +130,10 @@ class RamBudget {
   void LetOthersGoFirst(Task& task);
   bool MayTake(const Task& task, size_t bytes) const;
   bool IsSmall(size_t bytes) const { return bytes <= headroom_ / 128; }
-  size_t Free() const;
+  bool MayLead(const Task& task) const;
+  size_t Free() const { return Less(RoomNow(), work_); }
+  // What would be free if all work ended, and what if the leftovers then went too.
+  size_t RoomNow() const { return Less(capacity_, data_.held + retired_bytes_); }
   size_t RoomForWork() const;
   size_t Leftovers() const { return data_.held - data_.live + retired_bytes_; }
   bool HasRoomFor(size_t data_bytes) const;
@@ -139,6 +148,7 @@ class RamBudget {
   std::mutex mutex_;
   std::condition_variable freed_;
   Footprint data_;
+  std::multiset<size_t> reworks_;
   std::vector<Retired> retired_;
   size_t retired_bytes_ = 0;
   size_t work_ = 0;

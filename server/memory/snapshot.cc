@@ -87,6 +87,12 @@ void Snapshot::Retire(const Snapshot* successor, RamBudget& budget) const {
   }
 }
 
+Footprint Snapshot::footprint() const {
+  const size_t weights = model_->bytes();
+  const size_t peak = std::max(weights, models::ModelBytes(spec_, items_.size()));
+  return items_.footprint() + Footprint{weights, weights, peak - weights};
+}
+
 absl::Status Snapshot::CheckLoaded() const {
   if (!unloaded_) return absl::OkStatus();
   return absl::ResourceExhaustedError(absl::StrFormat(

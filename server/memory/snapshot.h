@@ -50,9 +50,7 @@ class Snapshot {
   const ItemSet& items() const { return items_; }
   const models::Model& model() const { return *model_; }
   models::Stored stored() const { return {items_.layout(), views_, views_}; }
-  Footprint footprint() const {
-    return items_.footprint() + Footprint{model_->bytes(), model_->bytes()};
-  }
+  Footprint footprint() const;
 
   const std::optional<Unloaded>& unloaded() const { return unloaded_; }
   // Refuses, with the memory's name and size, if this is only a stand-in.

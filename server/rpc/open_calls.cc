@@ -11,6 +11,11 @@ namespace {
 
 // A call that has waited for less than this is busy.
 constexpr std::chrono::seconds kPatience{2};
+// A small request has arrived by then.
+constexpr std::chrono::milliseconds kSmallRequestTime{2};
+
+constexpr char kEndedForRam[] =
+    "the server is overloaded (--max-memory), and ended this call, which kept it waiting";
 
 }  // namespace
 
@@ -48,20 +53,23 @@ void OpenCalls::EndStalled(Clock::duration timeout) {
   }
 }
 
-void OpenCalls::EndOneForRam(size_t many_streams) {
-  const char* const reason =
-      "the server is overloaded (--max-memory), and ended this call, which kept it waiting";
+void OpenCalls::EndSlowestReader() {
   const std::lock_guard lock(mutex_);
-  if (EndLongestWaiting(/*only_senders=*/true, reason)) return;
-  if (metrics_.streams > many_streams) EndLongestWaiting(/*only_senders=*/false, reason);
+  EndLongestWaiting(/*only_senders=*/true, kEndedForRam);
+}
+
+void OpenCalls::EndIdlestStream(size_t many) {
+  const std::lock_guard lock(mutex_);
+  if (metrics_.streams > many) EndLongestWaiting(/*only_senders=*/false, kEndedForRam);
 }
 
 void OpenCalls::ShedReceivers(size_t count) {
   const std::lock_guard lock(mutex_);
+  const Clock::time_point now = Clock::now();
   std::vector<std::pair<Clock::time_point, Entry*>> receivers;
   for (Entry* call : calls_) {
     const Clock::time_point since = call->receiving;
-    if (since != kNotWaiting) receivers.emplace_back(since, call);
+    if (since < now - kSmallRequestTime) receivers.emplace_back(since, call);
   }
   std::ranges::sort(receivers, std::greater());
   for (size_t i = 0; i < std::min(count, receivers.size()); ++i) {

@@ -55,9 +55,10 @@ class OpenCalls {
 
   // Ends the calls that have waited this long to send a response, or for their only request.
   void EndStalled(Clock::duration timeout);
-  // Frees the RAM of one call that has waited a while for its caller: the reader that has waited
-  // longest or, if there is none and more than `many_streams` are open, the idlest stream.
-  void EndOneForRam(size_t many_streams);
+  // Each frees the RAM of the call that has waited longest for its caller, if that is a while:
+  // among those that have a response to send, or among the streams if more than `many` are open.
+  void EndSlowestReader();
+  void EndIdlestStream(size_t many);
   // Sheds up to `count` calls that wait for a request, part of which may have arrived and take RAM.
   // Those that began last go first, so that the others can finish.
   void ShedReceivers(size_t count);

@@ -58,6 +58,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
   builder.SetMaxReceiveMessageSize(2 * kMaxRequestBytes);
   // With these probes, gRPC lets every stream send megabytes before anyone has asked for them.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_BDP_PROBE, 0);
+  // gRPC would unpack a compressed request whole, however large. Parse does it within the limits.
+  builder.AddChannelArgument(GRPC_ARG_ENABLE_PER_MESSAGE_DECOMPRESSION, 0);
   // Clients may ping every ten seconds, and a peer that vanished gives its streams back.
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, 5'000);
   builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);

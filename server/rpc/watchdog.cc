@@ -47,7 +47,9 @@ void Watchdog::Run() {
 
 Watchdog::Clock::duration Watchdog::GuardRam() {
   const memory::RamBudget::Usage usage = budget_.usage();
-  if (usage.longest_wait > kStarved) calls_.EndOneForRam(budget_.headroom() / 8 / kOpenCallBytes);
+  const bool waits = usage.longest_wait.count() != 0;
+  if (waits) calls_.EndIdlestStream(budget_.headroom() / 8 / kOpenCallBytes);
+  if (usage.longest_wait > kStarved) calls_.EndSlowestReader();
 
   // Requests on their way in may take half of what is free, which leaves room to handle them.
   const size_t alarm = budget_.ceiling() - budget_.headroom() / 8;
@@ -58,8 +60,9 @@ Watchdog::Clock::duration Watchdog::GuardRam() {
 
   const size_t unseen = budget_.NoteResident(resident);
   least_unseen_ = std::min(least_unseen_, unseen);
-  const bool untidy = unseen > least_unseen_ + 4 * budget_.step_bytes() && Clock::now() >= next_release_;
-  const bool in_the_way = unseen != 0 && usage.longest_wait.count() != 0;
+  const bool untidy =
+      unseen > least_unseen_ + 4 * budget_.step_bytes() && Clock::now() >= next_release_;
+  const bool in_the_way = unseen != 0 && waits;
   if (resident > allowed || untidy || in_the_way) {
     memory::ReleaseFreedRam();
     resident = memory::ResidentBytes();
@@ -75,7 +78,7 @@ Watchdog::Clock::duration Watchdog::GuardRam() {
   }
   to_shed_ = 1;
   const milliseconds safe((allowed - resident) / kFastestGrowth);
-  return std::clamp(safe, kShortestRest, usage.longest_wait.count() != 0 ? kAttentiveRest : kLongestRest);
+  return std::clamp(safe, kShortestRest, waits ? kAttentiveRest : kLongestRest);
 }
 
 }  // namespace engram::rpc

@@ -1,5 +1,6 @@
 #include "rpc/wire_call.h"
 
+#include <google/protobuf/io/gzip_stream.h>
 #include <google/protobuf/io/zero_copy_stream.h>
 #include <grpc/byte_buffer_reader.h>
 #include <grpcpp/completion_queue.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -24,27 +26,45 @@ std::string Shortened(const absl::Status& status) {
   return static_cast<std::string>(status.message().substr(0, 1024));
 }
 
+// The bytes of a message, in the slices that they arrived in.
+class SliceInput final : public google::protobuf::io::ZeroCopyInputStream {
+ public:
+  explicit SliceInput(grpc_byte_buffer* bytes) { grpc_byte_buffer_reader_init(&reader_, bytes); }
+  ~SliceInput() override { grpc_byte_buffer_reader_destroy(&reader_); }
+
+  bool Next(const void** data, int* size) override {
+    for (; unread_ == 0; unread_ = GRPC_SLICE_LENGTH(*slice_)) {
+      if (grpc_byte_buffer_reader_peek(&reader_, &slice_) == 0) return false;
+    }
+    *data = GRPC_SLICE_END_PTR(*slice_) - unread_;
+    *size = static_cast<int>(std::exchange(unread_, 0));
+    return true;
+  }
+  void BackUp(int count) override { unread_ = count; }
+  // Only the two streams below read this one, and they need neither of these.
+  bool Skip(int /*count*/) override { return false; }
+  int64_t ByteCount() const override { return 0; }
+
+ private:
+  grpc_byte_buffer_reader reader_;
+  grpc_slice* slice_ = nullptr;
+  size_t unread_ = 0;
+};
+
 // Feeds a parser a little at a time, for as long as `may_go_on` holds.
 class PacedInput final : public google::protobuf::io::ZeroCopyInputStream {
  public:
-  PacedInput(grpc_byte_buffer* bytes, absl::FunctionRef<bool()> may_go_on) : may_go_on_(may_go_on) {
-    grpc_byte_buffer_reader_init(&reader_, bytes);
-  }
-  ~PacedInput() override { grpc_byte_buffer_reader_destroy(&reader_); }
+  PacedInput(ZeroCopyInputStream& source, absl::FunctionRef<bool(size_t read)> may_go_on)
+      : source_(source), may_go_on_(may_go_on) {}
 
   bool Next(const void** data, int* size) override {
-    for (grpc_slice* slice = nullptr; next_ == end_; end_ = GRPC_SLICE_END_PTR(*slice)) {
-      if (grpc_byte_buffer_reader_peek(&reader_, &slice) == 0) return false;
-      next_ = GRPC_SLICE_START_PTR(*slice);
-    }
-    if (!may_go_on_()) return false;
-    *data = next_;
-    *size = static_cast<int>(std::min(end_ - next_, kStep));
-    BackUp(-*size);
+    if (!may_go_on_(read_) || !source_.Next(data, size)) return false;
+    if (*size > kStep) source_.BackUp(std::exchange(*size, kStep) - kStep);
+    read_ += *size;
     return true;
   }
   void BackUp(int count) override {
-    next_ -= count;
+    source_.BackUp(count);
     read_ -= count;
   }
   // Parsing a whole message never skips.
@@ -52,12 +72,10 @@ class PacedInput final : public google::protobuf::io::ZeroCopyInputStream {
   int64_t ByteCount() const override { return read_; }
 
  private:
-  static constexpr ptrdiff_t kStep = 8 << 10;
+  static constexpr int kStep = 8 << 10;
 
-  absl::FunctionRef<bool()> may_go_on_;
-  grpc_byte_buffer_reader reader_;
-  const uint8_t* next_ = nullptr;
-  const uint8_t* end_ = nullptr;
+  ZeroCopyInputStream& source_;
+  absl::FunctionRef<bool(size_t)> may_go_on_;
   int64_t read_ = 0;
 };
 
@@ -72,16 +90,31 @@ Bytes Serialize(const google::protobuf::Message& message) {
 }
 
 absl::Status Parse(Bytes bytes, google::protobuf::Message& message, memory::Claim& ram) {
-  const size_t size = SizeOf(bytes);
+  const size_t sent = SizeOf(bytes);
+  ram.Adopt(sent);
+  size_t size = sent;
   // The text of long strings lies outside the arena, and each of those has an overhead.
   const auto parsed_bytes = [&] { return size + message.GetArena()->SpaceAllocated() * 3 / 2; };
-  ram.Adopt(size);
   absl::Status status;
-  const auto claim = [&] { return (status = ram.Resize(size + parsed_bytes())).ok(); };
+  const auto may_go_on = [&](size_t read) {
+    size = std::max(size, read);
+    status =
+        size <= kMaxRequestBytes
+            ? ram.Resize(sent + parsed_bytes())
+            : Invalid("the request unpacks to more than the limit of %d bytes; split the batch",
+                      kMaxRequestBytes);
+    return status.ok();
+  };
+
   bool parsed = false;
   {
-    PacedInput input(bytes.get(), claim);
-    parsed = message.ParseFromZeroCopyStream(&input);
+    SliceInput slices(bytes.get());
+    std::optional<google::protobuf::io::GzipInputStream> unpacked;
+    google::protobuf::io::ZeroCopyInputStream* source = &slices;
+    if (bytes->data.raw.compression != GRPC_COMPRESS_NONE) source = &unpacked.emplace(&slices);
+    PacedInput input(*source, may_go_on);
+    parsed =
+        message.ParseFromZeroCopyStream(&input) && (!unpacked || unpacked->ZlibErrorCode() >= 0);
   }
   ENGRAM_RETURN_IF_ERROR(status);
   if (!parsed) return Invalid("the request cannot be parsed; its string fields must be UTF-8");

@@ -31,8 +31,8 @@ inline size_t SizeOf(const Bytes& bytes) { return grpc_byte_buffer_length(bytes.
 
 Bytes Serialize(const google::protobuf::Message& message);
 
-// Reads `bytes` into `message`, which is on an arena. A few bytes can stand for a large object, so
-// `ram` grows as the message does, and is left covering it.
+// Reads `bytes`, which may be compressed, into `message`, which is on an arena. A few bytes can
+// stand for a large object, so `ram` grows as the message does, and is left covering it.
 absl::Status Parse(Bytes bytes, google::protobuf::Message& message, memory::Claim& ram);
 
 // Only the methods of Caller are for other threads than the call's own.

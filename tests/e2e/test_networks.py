@@ -182,15 +182,16 @@ def test_a_full_delta_memory_says_that_it_mends_nothing(server):
     assert "0 of 64 sampled items (0%) from a damaged key" in server.run("info", "d").stdout
 
 
-@pytest.mark.parametrize("alike", [True, False])
-def test_hebb_names_delta_when_it_forgets_below_its_capacity(server, alike):
+@pytest.mark.parametrize(("count", "bits"), [(12, 96), (32, 256), (100, 256)])
+def test_hebb_names_delta_when_it_forgets_below_its_capacity(server, count, bits):
     chance = random.Random(1)
-    count, bits = (12, 96) if alike else (100, 256)
+    alike = bits < 256
     keys = "".join(f"{chance.getrandbits(bits):064x}\n" for _ in range(count))
     server.run("create", "h", "--key-bits", 256, "--model", "hebb")
     warning = server.run("store", "h", "--file", "-", input=keys).stderr
     assert "is forgetting" in warning
-    assert ("too alike for hebb; --model delta" in warning) == alike
+    assert ("--model delta" in warning) == (count < 0.138 * 256)
+    assert ("too alike" in warning) == alike
     if alike:
         server.run("create", "d", "--key-bits", 256, "--model", "delta")
         assert "warning" not in server.run("store", "d", "--file", "-", input=keys).stderr

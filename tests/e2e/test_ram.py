@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from grpc import StatusCode
 from harness import BIN, Server
-from stock import Stock, texts
+from stock import FACTORY, POOL, Stock, texts
 from test_limits import ITEM, refusal, wait_until, was_shed
 from test_metrics import scrape
 
@@ -182,6 +182,66 @@ def test_large_requests_that_arrive_at_once_are_handled_or_shed(server, streamed
         assert set(pool.map(store, range(60))) == {12}
 
 
+@pytest.mark.parametrize("compression", [grpc.Compression.Gzip, grpc.Compression.Deflate])
+def test_compressed_requests_are_unpacked_within_the_limits(server, compression):
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "m", "key_bits": 8})
+    store = stock.channel.unary_unary("/engram.v1.EngramService/Store")
+    request = FACTORY.GetPrototype(POOL.FindMessageTypeByName("engram.v1.StoreRequest"))
+
+    def send(count):
+        message = request(memory="m", packed_items=large_items(0, count)).SerializeToString()
+        try:
+            return bool(store(message, compression=compression))
+        except grpc.RpcError as error:
+            return was_shed(error) or error.details()
+
+    assert send(30) is True
+    assert stock.GetItems(memory="m", ids=["large 0.29"]).items[0].payload == b"x" * MIB
+    assert "split the batch" in send(600)
+    with ThreadPoolExecutor(30) as pool:
+        assert set(pool.map(send, [30] * 30)) == {True}
+
+
+def test_readers_and_writers_of_a_full_server_do_not_wait_for_each_other_for_ever(server):
+    def batch(number, seed=0):
+        return {"ids": [f"{number}.{i}" for i in range(16384)], "keys": keys(number + seed, 16384, 64)}
+
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "m", "key_bits": 64})
+    batches = fill(stock, batch)
+    stock.DeleteItems(memory="m", ids=batch(0)["ids"] + batch(1)["ids"])
+
+    def work(turn):
+        if turn % 2:
+            stock.Store(memory="m", packed_items=batch(2 + turn * 7 % (batches - 2), 1000 + turn))
+        else:
+            stock.Recall(memory="m", packed_cues=keys(turn, 2, 64), options={"radius": 30})
+
+    def attempt(turn):
+        """A call that is shed to let another go ahead is shed at once, and may be repeated."""
+        while True:
+            try:
+                return work(turn)
+            except grpc.RpcError as error:
+                assert was_shed(error), error.details()
+                assert "waited" not in error.details()
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(attempt, range(8 if SANITIZED else 64)))
+
+
+def test_a_full_server_keeps_the_room_to_delete_from_a_network_and_to_load_it(server):
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "n", "key_bits": 32768, "model": "MODEL_WILLSHAW"})
+    stored = stock.Store(memory="n", packed_items={"keys": keys(0, 2, 32768)})
+    assert fill_with_ballast(stock) > 20
+    assert stock.DeleteItems(memory="n", ids=stored.ids[:1]).deleted == [True]
+    check_peak(server)
+    server.restart()
+    assert not any(memory.get("unloaded") for memory in server.json("list"))
+
+
 @pytest.mark.skipif(SANITIZED, reason="it takes the process's own RAM to notice")
 def test_a_request_far_past_the_limit_is_ended_before_it_has_arrived(server):
     stock = Stock(server.address)
@@ -233,7 +293,7 @@ def test_deleting_the_large_items_of_a_full_server_makes_room_at_once(server):
 def store_too_much(server):
     """Makes memories of about 200, 300 and 0 MiB."""
     stock = Stock(server.address)
-    for name, batches in [("medium", 25), ("large", 38), ("small", 0)]:
+    for name, batches in [("large", 38), ("medium", 25), ("small", 0)]:
         stock.CreateMemory(spec={"name": name, "key_bits": 8})
         for number in range(batches):
             stock.Store(memory=name, packed_items=large_items(number))
