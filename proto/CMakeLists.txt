@@ -1,11 +1,4 @@
-# What both sides share: the plain types, and on top of them the generated code and conversions.
-
-add_library(engram_types STATIC
-  engram/notation.cc engram/notation_writer.cc engram/pattern.cc engram/status.cc engram/types.cc)
-target_include_directories(engram_types PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
-target_compile_features(engram_types PUBLIC cxx_std_20)
-target_link_libraries(engram_types PUBLIC
-  absl::inlined_vector absl::status absl::statusor absl::str_format absl::strings)
+# The code that is generated from the API, and the C++ that both sides share.
 
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
@@ -21,6 +14,8 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(${generated} PROPERTIES COMPILE_OPTIONS "-w;-O2")
 
-add_library(engram_wire STATIC engram/wire.cc ${generated})
-target_include_directories(engram_wire SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
-target_link_libraries(engram_wire PUBLIC engram_types gRPC::grpc++ protobuf::libprotobuf)
+add_library(engram_proto STATIC ${generated})
+target_include_directories(engram_proto SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
+target_link_libraries(engram_proto PUBLIC gRPC::grpc++ protobuf::libprotobuf)
+
+add_subdirectory(common)

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string>
 
-#include "bits/parallel.h"
-#include "memory/machine.h"
-#include "rpc/access.h"
-#include "rpc/server.h"
+#include "api/access.h"
+#include "engine/ram/machine.h"
+#include "grpc/server.h"
+#include "search/parallel.h"
 
 namespace engram {
 

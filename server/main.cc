@@ -10,19 +10,19 @@
 #include <string>
 #include <thread>
 
-#include "backup/restore.h"
-#include "bits/parallel.h"
-#include "bits/scan.h"
+#include "api/metrics_endpoint.h"
+#include "api/timed_journal.h"
+#include "engine/catalog.h"
+#include "engine/restore.h"
 #include "engram/limits.h"
 #include "engram/status.h"
 #include "flags.h"
+#include "grpc/server.h"
+#include "journal/postgres/postgres_journal.h"
+#include "journal/sqlite/sqlite_journal.h"
 #include "logging.h"
-#include "memory/catalog.h"
-#include "metrics/endpoint.h"
-#include "metrics/timed_journal.h"
-#include "rpc/server.h"
-#include "storage/postgres_journal.h"
-#include "storage/sqlite_journal.h"
+#include "search/parallel.h"
+#include "search/scan.h"
 
 namespace engram {
 namespace {

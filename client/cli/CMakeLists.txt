@@ -1,9 +1,13 @@
-add_subdirectory(files)
+# The library of one folder of the CLI. Its headers are included by their path from here.
+function(engram_cli_part name)
+  add_library(engram_${name} STATIC ${ARGN})
+  target_include_directories(engram_${name} PUBLIC ${PROJECT_SOURCE_DIR}/client/cli)
+  target_link_libraries(engram_${name} PUBLIC engram_types)
+endfunction()
 
-add_executable(engram
-  answers.cc arguments.cc backup.cc bench.cc console.cc demo.cc drawing.cc input.cc interrupt.cc
-  items.cc main.cc memories.cc progress.cc query.cc store.cc table.cc text.cc trial.cc weights.cc)
-# It runs once, and is most of the time that this folder takes to compile.
-set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O1)
-target_link_libraries(engram PRIVATE
-  Engram::client engram_files CLI11::CLI11 absl::cleanup absl::time Threads::Threads)
+add_subdirectory(files)
+add_subdirectory(output)
+add_subdirectory(commands)
+
+add_executable(engram main.cc)
+target_link_libraries(engram PRIVATE engram_commands)

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "commands.h"
-#include "interrupt.h"
+#include "commands/commands.h"
+#include "output/interrupt.h"
 
 namespace engram::cli {
 namespace {

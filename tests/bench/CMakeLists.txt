@@ -3,7 +3,7 @@ add_executable(files_bench files_bench.cc)
 target_include_directories(files_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(files_bench PRIVATE engram_files)
 add_executable(journal_bench journal_bench.cc)
-target_link_libraries(journal_bench PRIVATE engram_storage)
+target_link_libraries(journal_bench PRIVATE engram_sqlite)
 
 # The rest is not part of `all`: `./dev bench` builds it.
 find_package(Eigen3 CONFIG REQUIRED)
@@ -17,7 +17,7 @@ add_executable(engram_bench EXCLUDE_FROM_ALL
 target_include_directories(engram_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(engram_bench PRIVATE ENGRAM_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(engram_bench PRIVATE
-  engram_client engram_memory engram_wire Eigen3::Eigen PkgConfig::hiredis ZLIB::ZLIB)
+  engram_client engram_engine engram_sqlite engram_wire Eigen3::Eigen PkgConfig::hiredis ZLIB::ZLIB)
 
 add_executable(engram_empty_server EXCLUDE_FROM_ALL empty_server.cc)
 target_link_libraries(engram_empty_server PRIVATE engram_wire)

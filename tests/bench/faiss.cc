@@ -15,7 +15,7 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
-#include "bits/parallel.h"
+#include "search/parallel.h"
 
 namespace engram::bench {
 namespace {

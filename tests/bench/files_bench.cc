@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "files/json_writer.h"
+#include "files/io/json_writer.h"
 #include "files/reader.h"
 #include "files/sample.h"
 

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "bits/parallel.h"
-#include "bits/scan.h"
+#include "search/parallel.h"
+#include "search/scan.h"
 
 namespace engram::bench {
 namespace {

@@ -12,7 +12,7 @@
 #include <set>
 #include <thread>
 
-#include "storage/sqlite_journal.h"
+#include "journal/sqlite/sqlite_journal.h"
 
 namespace engram::storage {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "bench/harness.h"
-#include "memory/catalog.h"
-#include "memory/machine.h"
-#include "memory/query.h"
-#include "storage/sqlite_journal.h"
+#include "engine/catalog.h"
+#include "engine/query.h"
+#include "engine/ram/machine.h"
+#include "journal/sqlite/sqlite_journal.h"
 
 namespace engram::bench {
 

@@ -5,8 +5,8 @@
 #include "absl/strings/str_format.h"
 #include "bench/harness.h"
 #include "bench/networks_native.h"
-#include "bits/parallel.h"
-#include "models/network_fixture.h"
+#include "networks/network_fixture.h"
+#include "search/parallel.h"
 
 namespace engram::bench {
 namespace {

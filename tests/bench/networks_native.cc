@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "bits/parallel.h"
+#include "search/parallel.h"
 
 namespace engram::bench {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <span>
 
-#include "models/network.h"
+#include "networks/common/network.h"
 
 namespace engram::bench {
 

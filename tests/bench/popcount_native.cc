@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "bench/peers.h"
-#include "bits/parallel.h"
+#include "search/parallel.h"
 
 namespace engram::bench {
 namespace {

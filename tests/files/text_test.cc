@@ -10,7 +10,7 @@
 
 #include "engram/limits.h"
 #include "engram/status.h"
-#include "files/json_writer.h"
+#include "files/io/json_writer.h"
 #include "files/reader.h"
 
 namespace engram::files {

@@ -2,12 +2,12 @@
 
 #include <vector>
 
+#include "engine/checks.h"
 #include "engram/status.h"
-#include "files/json_writer.h"
+#include "files/io/json_writer.h"
 #include "files/reader.h"
 #include "files/sample.h"
 #include "fuzz/support.h"
-#include "memory/checks.h"
 
 namespace engram::fuzz {
 namespace {

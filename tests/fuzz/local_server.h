@@ -8,9 +8,9 @@
 
 #include "files/sample.h"
 #include "fuzz/support.h"
-#include "rpc/backup_handler.h"
-#include "rpc/handlers.h"
-#include "storage/sqlite_journal.h"
+#include "grpc/backup_handler.h"
+#include "grpc/handlers.h"
+#include "journal/sqlite/sqlite_journal.h"
 
 namespace engram::fuzz {
 

@@ -4,14 +4,14 @@
 #include <algorithm>
 #include <vector>
 
-#include "backup/restore.h"
+#include "engine/items/item_list.h"
+#include "engine/restore.h"
 #include "engram/wire.h"
 #include "fuzz/local_server.h"
 #include "fuzz/support.h"
-#include "memory/item_list.h"
-#include "storage/coding.h"
-#include "storage/memory_state.h"
-#include "storage/run.h"
+#include "journal/coding.h"
+#include "journal/memory_state.h"
+#include "journal/run.h"
 
 namespace engram::fuzz {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "engram/limits.h"
 #include "engram/status.h"
-#include "files/json_writer.h"
+#include "files/io/json_writer.h"
 
 namespace engram::files {
 namespace {

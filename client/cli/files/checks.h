@@ -12,7 +12,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
-#include "files/source.h"
+#include "files/sources/source.h"
 
 namespace engram::files {
 

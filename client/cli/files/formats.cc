@@ -8,8 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "engram/status.h"
-#include "files/decoders.h"
-#include "files/source.h"
+#include "files/io/decoders.h"
+#include "files/sources/source.h"
 
 namespace engram::files {
 namespace {

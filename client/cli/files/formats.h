@@ -6,7 +6,7 @@
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "files/input.h"
+#include "files/io/input.h"
 #include "files/reader.h"
 
 namespace engram::files {

@@ -5,10 +5,10 @@
 
 #include "engram/status.h"
 #include "files/checks.h"
-#include "files/columns.h"
 #include "files/formats.h"
-#include "files/picture_source.h"
-#include "files/source.h"
+#include "files/sources/columns.h"
+#include "files/sources/picture_source.h"
+#include "files/sources/source.h"
 #include "files/tagged_reader.h"
 
 namespace engram::files {

@@ -15,7 +15,7 @@
 #include "absl/status/statusor.h"
 #include "engram/notation.h"
 #include "engram/types.h"
-#include "files/picture.h"
+#include "files/io/picture.h"
 
 namespace engram::files {
 

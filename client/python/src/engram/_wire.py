@@ -12,7 +12,7 @@ from engram._errors import InvalidArgumentError
 
 Message: TypeAlias = Any
 
-# As in proto/engram/limits.h.
+# As in proto/common/engram/limits.h.
 MAX_BATCH = 65536
 MAX_ID_BYTES = 255
 MAX_PAYLOAD_BYTES = 1 << 20

@@ -1,0 +1,136 @@
+#include "output/answers.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "output/json.h"
+#include "output/sheet.h"
+
+namespace engram::cli {
+namespace {
+
+std::string JoinedTags(const Item& item) { return absl::StrJoin(item.tags, ", "); }
+
+// As wide as the terminal allows, or a row of the picture a line.
+void AppendNetInputs(const Step& step, std::optional<files::Shape> shape, std::string& out) {
+  std::vector<std::string> numbers;
+  size_t width = 1;
+  for (const double input : step.net_inputs) {
+    width = std::max(width, numbers.emplace_back(Rounded(input)).size());
+  }
+  const bool pictured = shape && shape->pixels() == numbers.size();
+  const size_t per_line = pictured ? shape->columns : std::max<size_t>(1, 69 / (width + 1));
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    if (i % per_line == 0) out += i == 0 ? "net inputs " : "\n           ";
+    out.append(width + 1 - numbers[i].size(), ' ').append(numbers[i]);
+  }
+  if (!numbers.empty()) out += '\n';
+}
+
+void AppendTrace(const Result& result, Notation notation, std::optional<files::Shape> shape,
+                 std::string& out) {
+  for (size_t i = 0; i < result.trace.size(); ++i) {
+    const Step& step = result.trace[i];
+    absl::StrAppendFormat(&out, "\nstep %d: %s layer, energy %s\n", i + 1, Name(step.layer),
+                          Rounded(step.energy));
+    AppendNetInputs(step, shape, out);
+    Sheet sheet(notation, shape);
+    sheet.Add("state     ", step.state);
+    sheet.WriteTo(out);
+  }
+}
+
+void AppendMatches(const Result& result, Notation notation, std::optional<files::Shape> shape,
+                   std::string& out) {
+  // A pattern is worth a column unless it is a picture, or the answer above shows it.
+  const auto cell = [&](const Pattern& pattern) {
+    const bool shown =
+        result.matches.size() == 1 &&
+        (pattern == result.output || pattern == result.key || pattern == result.value);
+    return shown || Fits(pattern, shape) ? "" : FormatPattern(pattern, notation);
+  };
+  Table table({{"DISTANCE", true}, {"ID"}, {"KEY"}, {"VALUE"}, {"TAGS"}, {"PAYLOAD"}});
+  for (const Match& match : result.matches) {
+    const Item& item = match.item;
+    table.AddCells({std::to_string(match.distance), item.id, cell(item.key), cell(item.value),
+                    JoinedTags(item), item.payload});
+  }
+  table.WriteTo(out);
+}
+
+}  // namespace
+
+void AppendJsonAnswer(const files::LabelledCue& cue, const Result& result, std::string& out) {
+  const Notation notation = cue.notation;
+  JsonObject json = JsonLine(out);
+  json.Word("verdict", Name(result.verdict)).Bits("output", result.output, notation);
+  json.Bits("key", result.key, notation).Bits("value", result.value, notation);
+  json.Array("matches", result.matches, [&](const Match& match) {
+    JsonObject entry(out);
+    entry.Text("id", match.item.id).Number("distance", match.distance);
+    entry.Bits("key", match.item.key, notation).Bits("value", match.item.value, notation);
+    files::AppendJsonPayloadAndTags(match.item, &out);
+  });
+  if (result.stop) json.Number("steps", result.steps).Word("stop", Name(*result.stop));
+  if (!result.trace.empty()) {
+    json.Array("trace", result.trace, [&](const Step& step) {
+      JsonObject(out)
+          .Word("layer", Name(step.layer))
+          .Array("net_inputs", step.net_inputs, [&](double input) { AppendNumber(input, &out); })
+          .Bits("state", step.state, notation)
+          .Number("energy", step.energy);
+    });
+  }
+  json.Bits("cue", cue.cue.key, notation).Bits("value_cue", cue.cue.value, notation);
+  if (!cue.label.empty()) json.Text("label", cue.label);
+  json.Number("revision", result.revision);
+}
+
+void AppendAnswerSheet(const files::LabelledCue& cue, const Result& result,
+                       std::optional<files::Shape> shape, std::string& out) {
+  Sheet sheet(cue.notation, shape);
+  sheet.Add("label", cue.label);
+  sheet.Add("cue", cue.cue.key);
+  sheet.Add("value cue", cue.cue.value);
+  sheet.Add("output", result.output);
+  sheet.Add("key", result.key);
+  sheet.Add("value", result.value);
+  sheet.Add("verdict", Name(result.verdict));
+  if (result.stop) sheet.Add("steps", absl::StrFormat("%d, %s", result.steps, Name(*result.stop)));
+  sheet.WriteTo(out);
+  AppendMatches(result, cue.notation, shape, out);
+  AppendTrace(result, cue.notation, shape, out);
+}
+
+AnswerTable::AnswerTable()
+    : table_({{"CUE"},
+              {"VERDICT"},
+              {"DISTANCE", true},
+              {"ID"},
+              {"TAGS"},
+              {"PAYLOAD"},
+              {"OUTPUT"},
+              {"KEY"},
+              {"VALUE"}}) {}
+
+void AnswerTable::Add(uint64_t number, const files::LabelledCue& cue, const Result& result) {
+  const std::string name = cue.label.empty() ? std::to_string(number) : cue.label;
+  for (size_t row = 0; row < std::max<size_t>(1, result.matches.size()); ++row) {
+    table_.AddCells({name, Name(result.verdict)});
+    if (result.matches.empty()) {
+      table_.AddCells({"", "", "", ""});
+    } else {
+      const Match& match = result.matches[row];
+      table_.AddCells({std::to_string(match.distance), match.item.id, JoinedTags(match.item),
+                       match.item.payload});
+    }
+    for (const Pattern* pattern : {&result.output, &result.key, &result.value}) {
+      pattern_.clear();
+      if (row == 0) AppendPattern(*pattern, cue.notation, &pattern_);
+      table_.AddCell(pattern_);
+    }
+  }
+}
+
+}  // namespace engram::cli

@@ -1,0 +1,94 @@
+#ifndef ENGRAM_SERVER_API_GUARD_H_
+#define ENGRAM_SERVER_API_GUARD_H_
+
+#include <atomic>
+#include <chrono>
+#include <cstddef>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "api/access.h"
+#include "api/metrics.h"
+#include "api/open_calls.h"
+#include "api/watchdog.h"
+#include "engine/ram/task.h"
+#include "grpc/server.h"
+
+namespace engram::rpc {
+
+struct Method {
+  Right right;
+  metrics::MethodMetrics& metrics;
+};
+
+// What every call but health passes through, as a Call: it checks the token, applies the limits,
+// counts, and turns every exception into a status.
+class Guard {
+ public:
+  Guard(Access access, const Limits& limits, memory::RamBudget& budget, metrics::Metrics& metrics);
+
+  // Only before the server starts. `name` must outlive the metrics.
+  Method Declare(std::string_view name, Right right) {
+    return {right, metrics_.methods.emplace_back(name)};
+  }
+  metrics::Metrics& metrics() { return metrics_; }
+
+  // Refuses new requests, and waits up to `grace` for those in progress.
+  void Drain(std::chrono::milliseconds grace);
+
+ private:
+  friend class Call;
+
+  const Access access_;
+  const size_t max_load_;
+  memory::RamBudget& budget_;
+  metrics::Metrics& metrics_;
+  OpenCalls calls_;
+  Watchdog watchdog_;
+  std::atomic<size_t> load_ = 0;  // the weight of the requests that are not waiting for a caller
+  std::atomic<bool> draining_ = false;
+};
+
+// One call's way through the guard. An error from any of its methods ends the call.
+class Call {
+ public:
+  // `caller` must outlive it.
+  Call(Guard& guard, const Method& method, Caller& caller, bool is_stream);
+  ~Call() { guard_.calls_.Remove(entry_); }
+
+  // This comes first, before any request is read.
+  absl::Status Admit();
+
+  // Handles one request, or sheds it.
+  absl::Status Run(size_t request_bytes, absl::FunctionRef<absl::Status()> handle);
+
+  // These go around whatever waits for the caller. After an error from Receive, the request that
+  // `read` may have taken must not be handled.
+  absl::Status Receive(absl::FunctionRef<void()> read);
+  absl::Status Send(absl::FunctionRef<bool()> write);
+
+  memory::Task& task() { return task_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  // Asking the transport whether the caller has gone takes locks, so it is asked only this often.
+  static constexpr std::chrono::milliseconds kAskInterval{1};
+
+  // Thread-safe.
+  bool IsCancelled();
+  absl::Status Conclude(absl::Status status);
+
+  Guard& guard_;
+  const Method& method_;
+  OpenCalls::Entry entry_;
+  size_t weight_ = 0;
+  std::atomic<Clock::time_point> next_ask_;
+  std::atomic<bool> cancelled_ = false;
+  memory::Task task_;
+  memory::Claim own_ram_;
+};
+
+}  // namespace engram::rpc
+
+#endif  // ENGRAM_SERVER_API_GUARD_H_

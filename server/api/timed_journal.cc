@@ -1,0 +1,57 @@
+#include "api/timed_journal.h"
+
+#include <utility>
+
+namespace engram::metrics {
+namespace {
+
+using storage::MemoryId;
+
+class TimedJournal final : public storage::Journal {
+ public:
+  TimedJournal(std::unique_ptr<Journal> journal, Durations& commits)
+      : journal_(std::move(journal)), commits_(commits) {}
+
+  bool exclusive() const override { return journal_->exclusive(); }
+
+  absl::StatusOr<std::vector<storage::StoredMemory>> List() override { return journal_->List(); }
+
+  absl::StatusOr<std::optional<storage::StoredMemory>> Find(std::string_view name) override {
+    return journal_->Find(name);
+  }
+
+  absl::StatusOr<storage::StoredMemory> Create(const MemorySpec& spec) override {
+    return journal_->Create(spec);
+  }
+
+  absl::Status Drop(MemoryId memory) override { return journal_->Drop(memory); }
+
+  absl::Status Commit(MemoryId memory, std::span<const storage::Revision> revisions) override {
+    const Clock::time_point start = Clock::now();
+    absl::Status status = journal_->Commit(memory, revisions);
+    commits_.AddSince(start);
+    return status;
+  }
+
+  std::unique_ptr<Turn> AwaitTurn(MemoryId memory, std::chrono::milliseconds needed) override {
+    return journal_->AwaitTurn(memory, needed);
+  }
+
+  absl::StatusOr<storage::Position> Read(MemoryId memory, storage::Position from,
+                                         const storage::ChangeReader& reader) override {
+    return journal_->Read(memory, from, reader);
+  }
+
+ private:
+  std::unique_ptr<Journal> journal_;
+  Durations& commits_;
+};
+
+}  // namespace
+
+std::unique_ptr<storage::Journal> TimeCommits(std::unique_ptr<storage::Journal> journal,
+                                              Durations& commits) {
+  return std::make_unique<TimedJournal>(std::move(journal), commits);
+}
+
+}  // namespace engram::metrics

@@ -1,0 +1,17 @@
+#ifndef ENGRAM_SERVER_API_TIMED_JOURNAL_H_
+#define ENGRAM_SERVER_API_TIMED_JOURNAL_H_
+
+#include <memory>
+
+#include "api/metrics.h"
+#include "journal/journal.h"
+
+namespace engram::metrics {
+
+// `journal`, with the time of each commit added to `commits`.
+std::unique_ptr<storage::Journal> TimeCommits(std::unique_ptr<storage::Journal> journal,
+                                              Durations& commits);
+
+}  // namespace engram::metrics
+
+#endif  // ENGRAM_SERVER_API_TIMED_JOURNAL_H_

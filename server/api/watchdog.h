@@ -1,0 +1,54 @@
+#ifndef ENGRAM_SERVER_API_WATCHDOG_H_
+#define ENGRAM_SERVER_API_WATCHDOG_H_
+
+#include <chrono>
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+#include <thread>
+
+#include "api/open_calls.h"
+#include "engine/ram/ram_budget.h"
+
+namespace engram::rpc {
+
+// What an open call takes before it does anything: its thread's stack, gRPC's state, and as much of
+// its next request as the caller may send unasked.
+inline constexpr size_t kOpenCallBytes = size_t{96} << 10;
+
+// The background thread that ends stalled calls, and guards the RAM that the budget cannot see.
+//
+// gRPC hands over a request only once all of it has arrived, and does not say how much has. So this
+// thread compares what the process holds with what the budget knows of. If the difference grows too
+// large, and is not just freed blocks, it sheds calls that are waiting for a request.
+class Watchdog {
+ public:
+  Watchdog(OpenCalls& calls, memory::RamBudget& budget, std::chrono::milliseconds stall_timeout);
+  ~Watchdog();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Run();
+  // Returns how long it may now rest.
+  Clock::duration GuardRam();
+
+  OpenCalls& calls_;
+  memory::RamBudget& budget_;
+  const std::chrono::milliseconds stall_timeout_;
+
+  size_t to_shed_ = 1;
+  // The least RAM that the budget has not known of since freed blocks were last released, and when
+  // they may be released again.
+  size_t least_unseen_ = 0;
+  Clock::time_point next_release_;
+
+  std::mutex mutex_;
+  std::condition_variable stop_;
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace engram::rpc
+
+#endif  // ENGRAM_SERVER_API_WATCHDOG_H_

@@ -1,7 +1,0 @@
-engram_layer(bits bucket_filter.cc buffer.cc distance.cc parallel.cc ranking.cc scan.cc scan_cue.cc
-             search.cc slices.cc substring_index.cc table.cc transpose.cc)
-target_link_libraries(engram_bits PUBLIC absl::function_ref hwy::hwy PRIVATE TBB::tbb)
-# Highway uses the vector popcount only on request. SSSE3 adds build time and serves no server, and
-# the scan keeps vectors in arrays, which those of SVE do not allow.
-target_compile_definitions(engram_bits PUBLIC HWY_WANT_AVX3_DL
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

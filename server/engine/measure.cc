@@ -1,0 +1,82 @@
+#include "engine/measure.h"
+
+#include <algorithm>
+#include <random>
+#include <vector>
+
+#include "engram/status.h"
+
+namespace engram::memory {
+namespace {
+
+constexpr size_t kSampleSize = 64;
+constexpr uint32_t kDamageOneIn = 50;
+// A network that can mend so little damage does it in a step or two.
+constexpr uint32_t kStepsToMend = 4;
+
+// The key with one bit in 50 wrong, and at least one. A `willshaw` network fills in missing 1s and
+// takes all others for true, so there it is 1s that go missing.
+Pattern Damaged(Pattern key, bool only_ones, std::minstd_rand& random) {
+  std::vector<uint32_t> candidates;
+  for (uint32_t i = 0; i < key.width(); ++i) {
+    if (!only_ones || key[i] == Bit::kOne) candidates.push_back(i);
+  }
+  // A cue must keep something to go on.
+  if (candidates.size() < 2) return key;
+  for (size_t left = std::max<size_t>(1, candidates.size() / kDamageOneIn); left != 0; --left) {
+    std::swap(candidates[random() % candidates.size()], candidates.back());
+    key.Set(candidates.back(), key[candidates.back()] == Bit::kOne ? Bit::kZero : Bit::kOne);
+    candidates.pop_back();
+  }
+  return key;
+}
+
+// How many of `cues` give their item's value or, in an auto-associative memory, its key.
+absl::StatusOr<uint32_t> CountRight(const Snapshot& snapshot, std::span<const bits::Place> items,
+                                    std::span<const Cue> cues, uint32_t steps, Task& task) {
+  const MemorySpec& spec = snapshot.spec();
+  models::Question question{.cancelled = std::cref(task.cancelled())};
+  if (!spec.hetero() && spec.coding != Coding::kBinary) {
+    question.call = models::Call::kComplete;
+    if (spec.model != Model::kWillshaw) question.options.max_steps = steps;
+  }
+  Claim ram(task);
+  ENGRAM_RETURN_IF_ERROR(ram.Resize(models::AskBytes(spec, question, 0, cues.size())));
+  const bits::Layout& layout = snapshot.items().layout();
+  std::vector<models::Outcome> outcomes(cues.size());
+  snapshot.model().Ask({layout}, question, {}, {}, cues, outcomes);
+  ENGRAM_RETURN_IF_ERROR(task.CheckWanted());
+  uint32_t right = 0;
+  for (size_t i = 0; i < cues.size(); ++i) {
+    const bits::Row row = snapshot.items()[items[i]].row;
+    const models::Output& output = outcomes[i].output;
+    right += (spec.hetero() ? output.value == layout.ValuePattern(row)
+                            : output.key == layout.KeyPattern(row));
+  }
+  return right;
+}
+
+}  // namespace
+
+absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Task& task) {
+  std::optional<Load> load = snapshot.model().load();
+  if (!load) return load;
+  const ItemSet& items = snapshot.items();
+  const std::vector<bits::Place> sample = items.Sample(std::min(kSampleSize, items.size()));
+  load->sampled = sample.size();
+  std::vector<Cue> cues;
+  cues.reserve(sample.size());
+  for (const bits::Place place : sample)
+    cues.push_back({items.layout().KeyPattern(items[place].row)});
+  // Energy only falls, so a state that leaves its key in the first step never comes back.
+  ENGRAM_ASSIGN_OR_RETURN(load->recalled, CountRight(snapshot, sample, cues, 1, task));
+
+  std::minstd_rand random;  // the same damage every time, so that two measurements compare
+  for (Cue& cue : cues) {
+    cue.key = Damaged(std::move(cue.key), snapshot.spec().model == Model::kWillshaw, random);
+  }
+  ENGRAM_ASSIGN_OR_RETURN(load->mended, CountRight(snapshot, sample, cues, kStepsToMend, task));
+  return load;
+}
+
+}  // namespace engram::memory

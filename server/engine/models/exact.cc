@@ -1,0 +1,118 @@
+#include "engine/models/exact.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engram/status.h"
+
+namespace engram::models {
+namespace {
+
+bool IsBlank(const Cue& cue) { return cue.key.known_count() + cue.value.known_count() == 0; }
+
+// The winner's key or value, unknown where the items that tie with it disagree. With `clamp`, the
+// cue fills in what is then unknown.
+Pattern Agreed(const bits::Layout& layout, bits::Row row, const bits::Found& found, Layer layer,
+               const Pattern* clamp) {
+  const bool key = layer == Layer::kKey;
+  Pattern pattern = key ? layout.KeyPattern(row) : layout.ValuePattern(row);
+  if (!found.disagreement.empty()) {
+    const bits::Row differs = found.disagreement.data();
+    std::vector<uint64_t> known(pattern.ones().size());
+    for (size_t w = 0; w < known.size(); ++w) {
+      known[w] = ~(key ? differs : layout.value(differs))[w];
+      if (key && layout.unknown) known[w] &= layout.known(row)[w] & ~layout.known(differs)[w];
+    }
+    pattern = Pattern::FromWords(pattern.width(), pattern.ones().data(), known.data());
+  }
+  for (uint32_t i = 0; clamp != nullptr && i < clamp->width() && pattern.has_unknown(); ++i) {
+    if (pattern[i] == Bit::kUnknown) pattern.Set(i, (*clamp)[i]);
+  }
+  return pattern;
+}
+
+Step Explain(const Cue& cue, const Outcome& outcome) {
+  const Output& output = outcome.output;
+  Step step{.layer = output.key.empty() ? Layer::kValue : Layer::kKey,
+            .state = output.key.empty() ? output.value : output.key};
+  const double known = cue.key.known_count() + cue.value.known_count();
+  for (size_t i = 0; i < std::min(outcome.matches.size(), Exact::kMostExplained); ++i) {
+    step.net_inputs.push_back(known - 2.0 * outcome.matches[i].distance);
+  }
+  step.energy = 0 - step.net_inputs.front();
+  return step;
+}
+
+void Conclude(const Stored& stored, const Question& question, const Cue& cue, bits::Found& found,
+              Outcome& outcome) {
+  if (found.hits.empty()) return;
+  const bits::Layout& layout = stored.layout;
+  const bits::Place winner = found.hits.front().place;
+  const bits::Row row = stored.tagged[winner.table].table->row(winner.slot);
+  const bool complete = question.call == Call::kComplete;
+  const bool clamp = question.options.clamp;
+  Output& output = outcome.output;
+  if (complete || layout.value_bits == 0) {
+    output.key = Agreed(layout, row, found, Layer::kKey, clamp ? &cue.key : nullptr);
+  }
+  if (layout.value_bits != 0) {
+    output.value = Agreed(layout, row, found, Layer::kValue, clamp ? &cue.value : nullptr);
+  }
+  if (complete) {
+    output.steps = 1;
+    output.stop = Stop::kStable;
+  }
+  outcome.Take(std::move(found));
+  if (question.options.explain) output.trace.push_back(Explain(cue, outcome));
+}
+
+}  // namespace
+
+absl::Status Exact::Check(const Question& question) const {
+  const QueryOptions& options = question.options;
+  for (const auto& [name, given] : {std::pair{"tie", options.tie.has_value()},
+                                    {"diagonal", options.diagonal.has_value()},
+                                    {"update", options.update.has_value()},
+                                    {"max_steps", options.max_steps.has_value()}}) {
+    if (given) return Invalid("%s: an exact memory has no such option; leave it out", name);
+  }
+  return absl::OkStatus();
+}
+
+bool Exact::Ask(const Stored& stored, const Question& question, const bits::Wanted& wanted,
+                const bits::SearchLimits& limits, std::span<const Cue> cues,
+                std::span<Outcome> outcomes) const {
+  // A blank cue is at distance 0 from everything, and gets no answer.
+  std::vector<Cue> informative;
+  std::span<const Cue> asked = cues;
+  if (std::any_of(cues.begin(), cues.end(), IsBlank)) {
+    std::remove_copy_if(cues.begin(), cues.end(), std::back_inserter(informative), IsBlank);
+    asked = informative;
+  }
+  bits::Wanted narrowed = wanted;
+  if (question.options.clamp) narrowed.radius = 0;
+  absl::InlinedVector<bits::Found, 1> found(asked.size());
+  if (!bits::Search(stored.layout, stored.tagged, asked, narrowed, {found.data(), found.size()},
+                    limits)) {
+    return false;
+  }
+  for (size_t i = 0, next = 0; i < cues.size(); ++i) {
+    if (!IsBlank(cues[i])) Conclude(stored, question, cues[i], found[next++], outcomes[i]);
+  }
+  return true;
+}
+
+absl::Status Exact::Weights(const Stored& stored, uint32_t row, WeightSink sink) const {
+  const auto bit = [&](const uint64_t* words) { return (words[row / 64] >> (row % 64) & 1) != 0; };
+  for (const auto& [table, live] : stored.live) {
+    for (size_t slot = 0; slot < table->size(); ++slot) {
+      if (!live->contains(slot)) continue;
+      const bits::Row item = table->row(slot);
+      const bool known = !stored.layout.unknown || bit(stored.layout.known(item));
+      ENGRAM_RETURN_IF_ERROR(sink(!known ? 0 : bit(item) ? 1 : -1));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace engram::models

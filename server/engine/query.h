@@ -1,0 +1,80 @@
+#ifndef ENGRAM_SERVER_ENGINE_QUERY_H_
+#define ENGRAM_SERVER_ENGINE_QUERY_H_
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "engine/ram/task.h"
+#include "engine/snapshot.h"
+
+namespace engram::memory {
+
+// One Recall or Complete on a snapshot. It answers piece by piece, so that its RAM is bounded
+// however many cues there are, and however many matches one of them has.
+class Query {
+ public:
+  // Refuses options that are out of range, or that the call or the model lacks. The snapshot and
+  // the task must outlive it.
+  static absl::StatusOr<Query> Prepare(const Snapshot& snapshot, models::Call call,
+                                       QueryOptions options, Task& task);
+
+  // Answers the first of `cues`: at least one, and as many as fit a step. Each side of a cue is
+  // empty or has the memory's width. The outcomes last until the next call.
+  absl::StatusOr<std::span<const models::Outcome>> Next(std::span<const Cue> cues);
+
+  // A cue with more matches than fit a step is answered alone, with the best of them. Each call of
+  // this puts the next best in their place in its outcome, until it returns false.
+  absl::StatusOr<bool> NextMatches();
+
+  // Later outcomes have at most one match, for a caller that has no room for them anyway.
+  void WantOnlyBest() { wanted_.top = 1; }
+
+  Verdict VerdictOf(const models::Outcome& outcome) const;
+  bool has_radius() const { return has_radius_; }
+
+ private:
+  // Some of the snapshot's items.
+  struct Selection {
+    explicit Selection(std::span<const bits::TableView> from);
+
+    std::vector<bits::SlotSet> slots;
+    std::vector<bits::TableView> views;  // of `slots`
+  };
+  // The cue that is being answered alone, while it may have more matches.
+  struct Paging {
+    const Cue* cue;
+    size_t left;  // of those wanted
+    Selection unseen;
+  };
+
+  Query(const Snapshot& snapshot, models::Question question, Task& task);
+
+  models::Stored stored() const;
+  // The RAM for a step of that many cues, and hits among them.
+  size_t BytesFor(size_t cues, size_t hits) const;
+  // Fills `outcomes_`. Returns false if there turn out to be more than `max_hits`.
+  absl::StatusOr<bool> Ask(std::span<const Cue> cues, const bits::Wanted& wanted, size_t max_hits);
+  void KeepOnlyOutcomes();
+
+  const Snapshot& snapshot_;
+  Task& task_;
+  models::Question question_;
+  bits::Wanted wanted_;
+  bool has_radius_;
+  size_t most_cues_;  // in a step
+  size_t most_hits_;
+  bool expects_many_hits_ = false;
+
+  Claim selections_ram_;
+  Claim step_ram_;
+  std::optional<Selection> tagged_;
+  std::optional<Paging> paging_;
+  std::vector<models::Outcome> outcomes_;
+};
+
+}  // namespace engram::memory
+
+#endif  // ENGRAM_SERVER_ENGINE_QUERY_H_

@@ -1,0 +1,164 @@
+#include "grpc/requests.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engram/limits.h"
+#include "engram/status.h"
+#include "engram/wire.h"
+#include "grpc/reply_ram.h"
+
+namespace engram::rpc {
+namespace {
+
+absl::Status CheckBatch(std::string_view field, size_t count) {
+  if (count == 0) return Invalid("%s: the batch is empty", field);
+  if (count <= kMaxBatch) return absl::OkStatus();
+  return Invalid("%s: the batch has %d entries, and the limit is %d; split it", field, count,
+                 kMaxBatch);
+}
+
+// One side of the cues of a request, in either of its forms.
+struct CueColumn {
+  std::string_view field;
+  const google::protobuf::RepeatedPtrField<v1::Pattern>& plain;
+  const v1::PackedPatterns& packed;
+  uint32_t width;
+  Pattern Cue::*side;
+
+  bool given() const { return !plain.empty() || !packed.bits().empty() || !packed.known().empty(); }
+
+  v1::Form form() const {
+    if (plain.empty()) return v1::FORM_PACKED;
+    return plain[0].bits().empty() ? v1::FORM_TEXT : v1::FORM_BYTES;
+  }
+
+  // Sizes `cues` unless another column has.
+  absl::Status ReadInto(std::vector<Cue>& cues, memory::Claim& ram) const {
+    const absl::StatusOr<size_t> packed_count = wire::Count(packed, width);
+    if (!packed_count.ok()) return At(absl::StrFormat("packed_%s", field), packed_count.status());
+    if (!plain.empty() && *packed_count != 0) {
+      return Invalid("%s: give this or packed_%s, not both", field, field);
+    }
+    const size_t count = plain.size() + *packed_count;
+    ENGRAM_RETURN_IF_ERROR(CheckBatch(field, count));
+    if (!cues.empty() && count != cues.size()) {
+      return Invalid("%s: has %d entries, but cues has %d", field, count, cues.size());
+    }
+    // "0x1" is a short way to write a wide pattern.
+    if (count * BytesFor(width) > kMaxRequestBytes) {
+      return Invalid("%s: the patterns take more than %d bytes; split the batch", field,
+                     kMaxRequestBytes);
+    }
+    const size_t copies = plain.empty() && packed.known().empty() ? 1 : 2;  // with a mask
+    ENGRAM_RETURN_IF_ERROR(ram.Grow(count * (sizeof(Cue) + 16 + copies * 8 * WordsFor(width))));
+    cues.resize(count);
+    for (size_t i = 0; i < count; ++i) {
+      absl::StatusOr<Pattern> pattern = plain.empty()
+                                            ? wire::Read(packed, width, i)
+                                            : wire::Read(plain[static_cast<int>(i)], width);
+      if (!pattern.ok()) return At(field, i, pattern.status());
+      cues[i].*side = *std::move(pattern);
+    }
+    return absl::OkStatus();
+  }
+};
+
+template <typename Request>
+absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec& spec,
+                                        models::Call call, const CueColumn* values,
+                                        memory::Claim& ram) {
+  const CueColumn keys{"cues", request.cues(), request.packed_cues(), spec.key_bits, &Cue::key};
+  QueryRequest query{.call = call};
+  if (keys.given() || values == nullptr) ENGRAM_RETURN_IF_ERROR(keys.ReadInto(query.cues, ram));
+  if (values != nullptr) ENGRAM_RETURN_IF_ERROR(values->ReadInto(query.cues, ram));
+  for (size_t i = 0; i < query.cues.size(); ++i) {
+    if (query.cues[i].key.empty() && query.cues[i].value.empty()) {
+      return Invalid("cues[%d]: is empty; the memory takes %d bits", i, spec.key_bits);
+    }
+  }
+  ENGRAM_ASSIGN_OR_RETURN(query.options, wire::Read(request.options()));
+  const bool by_keys = keys.given() || values == nullptr;
+  ENGRAM_ASSIGN_OR_RETURN(query.form, ReadForm(request.form(), (by_keys ? keys : *values).form()));
+  return query;
+}
+
+}  // namespace
+
+absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec,
+                                       memory::Claim& ram) {
+  return ReadCommon(request, spec, models::Call::kRecall, nullptr, ram);
+}
+
+absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec,
+                                       memory::Claim& ram) {
+  const CueColumn values{"value_cues", request.value_cues(), request.packed_value_cues(),
+                         spec.value_bits, &Cue::value};
+  if (values.given() && !spec.hetero()) {
+    return Invalid("value_cues: the memory is auto-associative, so it has no values");
+  }
+  return ReadCommon(request, spec, models::Call::kComplete, values.given() ? &values : nullptr,
+                    ram);
+}
+
+absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
+                                           memory::Claim& ram) {
+  const v1::PackedItems& packed = request.packed_items();
+  constexpr std::string_view kNoValues =
+      "the memory is auto-associative, so its items have no value";
+  if (!spec.hetero() && !packed.values().bits().empty()) {
+    return Invalid("packed_items: values: %s", kNoValues);
+  }
+  const absl::StatusOr<size_t> packed_count = wire::Count(packed, spec.key_bits, spec.value_bits);
+  if (!packed_count.ok()) return At("packed_items", packed_count.status());
+  if (!request.items().empty() && *packed_count != 0) {
+    return Invalid("items: give this or packed_items, not both");
+  }
+  const size_t count = request.items().size() + *packed_count;
+  ENGRAM_RETURN_IF_ERROR(CheckBatch("items", count));
+  if (count * (BytesFor(spec.key_bits) + BytesFor(spec.value_bits)) > kMaxRequestBytes) {
+    return Invalid("items: the patterns take more than %d bytes; split the batch",
+                   kMaxRequestBytes);
+  }
+
+  memory::ItemList items(bits::Layout::Of(spec));
+  // An item's id, payload and tags take no more than in the request, beside a hash id and a length.
+  const size_t detail_bytes = count * 21 + request.ByteSizeLong() - packed.keys().bits().size() -
+                              packed.values().bits().size();
+  ENGRAM_RETURN_IF_ERROR(ram.Grow(memory::ItemList::BytesFor(items.layout(), count, detail_bytes)));
+  items.Reserve(count, detail_bytes);
+  Item item;
+  const auto read = [&](size_t i) -> absl::Status {
+    if (*packed_count != 0) return wire::Read(packed, spec.key_bits, spec.value_bits, i, &item);
+    const v1::Item& plain = request.items(static_cast<int>(i));
+    if (!spec.hetero() && plain.value().ByteSizeLong() != 0) return Invalid("value: %s", kNoValues);
+    return wire::Read(plain, spec.key_bits, spec.value_bits, &item);
+  };
+  size_t reply_bytes = 0;
+  for (size_t i = 0; i < count; ++i) {
+    absl::Status status = read(i);
+    if (status.ok()) status = items.Add(item);
+    if (!status.ok()) return At("items", i, status);
+    reply_bytes += StoreReplyBytes(item.id.size(), request.has_unless_within());
+    if (reply_bytes > kMaxReplyBytes) {
+      return Invalid("items: the reply to more than the first %d might pass 4 MiB; split the batch",
+                     i);
+    }
+  }
+  ENGRAM_RETURN_IF_ERROR(ram.Grow(2 * reply_bytes + count * ReplyRam::kObjectBytes));
+  return items;
+}
+
+absl::StatusOr<std::vector<std::string_view>> ReadIds(
+    const google::protobuf::RepeatedPtrField<std::string>& ids, memory::Claim& ram) {
+  ENGRAM_RETURN_IF_ERROR(CheckBatch("ids", ids.size()));
+  ENGRAM_RETURN_IF_ERROR(ram.Grow(ids.size() * 2 * sizeof(std::string_view)));
+  return std::vector<std::string_view>(ids.begin(), ids.end());
+}
+
+absl::StatusOr<v1::Form> ReadForm(v1::Form form, v1::Form usual) {
+  if (!v1::Form_IsValid(form)) return Invalid("form: %d is not a known value", form);
+  return form == v1::FORM_UNSPECIFIED ? usual : form;
+}
+
+}  // namespace engram::rpc

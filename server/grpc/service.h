@@ -1,0 +1,18 @@
+#ifndef ENGRAM_SERVER_GRPC_SERVICE_H_
+#define ENGRAM_SERVER_GRPC_SERVICE_H_
+
+#include <grpcpp/impl/service_type.h>
+
+#include <memory>
+
+#include "api/guard.h"
+#include "engine/catalog.h"
+
+namespace engram::rpc {
+
+// EngramService on `catalog`: it takes each request through the guard to its handler.
+std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog, Guard& guard);
+
+}  // namespace engram::rpc
+
+#endif  // ENGRAM_SERVER_GRPC_SERVICE_H_

@@ -1,0 +1,3 @@
+engram_layer(backup format.cc)
+target_link_libraries(engram_backup
+  PUBLIC engram_journal PRIVATE engram_engine engram_wire PkgConfig::xxhash)

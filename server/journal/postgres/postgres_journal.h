@@ -1,0 +1,29 @@
+#ifndef ENGRAM_SERVER_JOURNAL_POSTGRES_POSTGRES_JOURNAL_H_
+#define ENGRAM_SERVER_JOURNAL_POSTGRES_POSTGRES_JOURNAL_H_
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "journal/journal.h"
+
+namespace engram::storage {
+
+// A journal that is alone, as for a restore, refuses to open beside another and keeps others out.
+// It takes one call at a time.
+enum class Company : uint8_t { kReplicas, kAlone };
+
+// Opens the journal in the schema "engram" of a PostgreSQL database, creating the schema if need
+// be. Any number of journals may share it. It reconnects by itself, to whichever of the URL's hosts
+// is the primary. InvalidArgument if the URL is malformed; FailedPrecondition if the schema is
+// foreign or of a newer format. No error holds the password. A replica looks for the rows of
+// dropped memories every `sweep_every`, in case their drop was interrupted.
+absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(
+    const std::string& url, Company company = Company::kReplicas,
+    std::chrono::milliseconds sweep_every = std::chrono::seconds(10));
+
+}  // namespace engram::storage
+
+#endif  // ENGRAM_SERVER_JOURNAL_POSTGRES_POSTGRES_JOURNAL_H_

@@ -1,0 +1,21 @@
+#ifndef ENGRAM_SERVER_JOURNAL_RESTORE_MARKER_H_
+#define ENGRAM_SERVER_JOURNAL_RESTORE_MARKER_H_
+
+#include "absl/status/status.h"
+
+namespace engram::storage {
+
+// A journal has no transaction over several memories, so a restore is bracketed by a memory of this
+// name, which no user can give. Its records are the names being restored, and dropping it is the
+// one step that makes the restore count.
+inline constexpr char kRestoreMarker[] = ".restore";
+
+// Why a journal that has the marker is not served.
+inline absl::Status PartialRestore() {
+  return absl::FailedPreconditionError(
+      "the data holds part of a restore that has not finished; run `engramd restore` again");
+}
+
+}  // namespace engram::storage
+
+#endif  // ENGRAM_SERVER_JOURNAL_RESTORE_MARKER_H_

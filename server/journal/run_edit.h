@@ -1,0 +1,47 @@
+// How revisions change a memory's runs, whatever the database.
+
+#ifndef ENGRAM_SERVER_JOURNAL_RUN_EDIT_H_
+#define ENGRAM_SERVER_JOURNAL_RUN_EDIT_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "absl/status/statusor.h"
+#include "journal/memory_state.h"
+#include "journal/run.h"
+
+namespace engram::storage {
+
+// The rows that hold one memory's runs. EditRuns works from the oldest to the newest, and goes back
+// to a row that it changed only to extend the last.
+class RunTable {
+ public:
+  virtual ~RunTable() = default;
+
+  virtual RunShape shape() const = 0;
+
+  // Loads the last run that starts at or before `sequence`. False if there is none.
+  virtual absl::StatusOr<bool> LoadHolder(uint64_t sequence, Run& run) = 0;
+  // Replaces the run just loaded with the one after it. False if there is none.
+  virtual absl::StatusOr<bool> LoadNext(Run& run) = 0;
+
+  virtual absl::Status Erase(uint64_t first) = 0;
+  // Erases a run whose items have all been removed, so that no row will start there again.
+  virtual absl::Status EraseEmptied(const Run& run) { return Erase(run.first); }
+  // Adds or replaces rows, and may take their bytes.
+  virtual absl::Status Put(std::span<Run> runs) = 0;
+};
+
+// Applies the revisions, and keeps state.tally in step. `removed` is all that they remove,
+// ascending. Returns the bytes of the records that it added and removed.
+absl::StatusOr<uint64_t> EditRuns(RunTable& table, std::span<const Revision> revisions,
+                                  std::span<const uint64_t> removed, MemoryState& state);
+
+// Packs the items of neighbouring runs, which start at `firsts`, into runs of another shape.
+absl::Status RepackRuns(RunTable& table, MemoryId memory, std::span<const uint64_t> firsts,
+                        RunShape shape);
+
+}  // namespace engram::storage
+
+#endif  // ENGRAM_SERVER_JOURNAL_RUN_EDIT_H_

@@ -1,0 +1,39 @@
+// The journal's operations as SQL. Each needs an open transaction.
+
+#ifndef ENGRAM_SERVER_JOURNAL_SQLITE_TABLES_H_
+#define ENGRAM_SERVER_JOURNAL_SQLITE_TABLES_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "journal/journal.h"
+#include "journal/sqlite/sqlite.h"
+
+namespace engram::storage {
+
+// The one row about the journal as a whole.
+struct Summary {
+  uint64_t commits = 0;
+  uint64_t created = 0;  // how many memories ever were, which is the newest one's id
+  uint64_t memories = 0;
+};
+
+absl::Status CreateTables(Sqlite& db);
+absl::StatusOr<Summary> LoadSummary(Sqlite& db);
+absl::Status SaveSummary(Sqlite& db, const Summary& summary);
+
+// As the methods of Journal.
+absl::StatusOr<std::vector<StoredMemory>> ListMemories(Sqlite& db);
+absl::StatusOr<StoredMemory> CreateMemory(Sqlite& db, Summary& summary, const MemorySpec& spec);
+absl::Status DropMemory(Sqlite& db, Summary& summary, MemoryId memory);
+// Returns the bytes of the records that it added and removed.
+absl::StatusOr<uint64_t> CommitRevisions(Sqlite& db, MemoryId memory,
+                                         std::span<const Revision> revisions);
+absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,
+                                     const ChangeReader& reader);
+
+}  // namespace engram::storage
+
+#endif  // ENGRAM_SERVER_JOURNAL_SQLITE_TABLES_H_

@@ -1,0 +1,285 @@
+// The bit-sliced scan. A counter per item is kept as planes, one vector per binary digit, and
+// slices are added to it with carry-save adders: two instructions a slice, and no popcount.
+
+#include "search/scan.h"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "search/scan.cc"
+#include <hwy/foreach_target.h>  // must come before highway.h
+#include <hwy/highway.h>
+
+// With a sanitizer's checks on each load, the inlined trees take many minutes to compile.
+#if HWY_IS_ASAN || HWY_IS_TSAN
+#define ENGRAM_INLINE_TREE HWY_NOINLINE
+#else
+#define ENGRAM_INLINE_TREE HWY_INLINE
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace engram::bits::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+using D = hn::CappedTag<uint64_t, kSliceWords>;
+using V = hn::Vec<D>;
+
+// Digit `place` of `number`, in every bit.
+HWY_INLINE V Digit(uint32_t number, int place) {
+  static constexpr uint64_t kFill[] = {0, ~uint64_t{0}};
+  return hn::Set(D(), kFill[(number >> place) & 1]);
+}
+
+HWY_INLINE V Majority(V a, V b, V c) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  return V{_mm512_ternarylogic_epi64(a.raw, b.raw, c.raw, 0xe8)};  // Highway has no word for it
+#else
+  return hn::Or(hn::And(a, b), hn::And(hn::Xor(a, b), c));
+#endif
+}
+
+// Adds two vectors to a plane, and returns the carry.
+HWY_INLINE V FullAdd(V& plane, V a, V b) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+  // The instruction overwrites an operand. Taking the carry from the sum spares a copy.
+  plane = hn::Xor3(plane, a, b);
+  return V{_mm512_ternarylogic_epi64(a.raw, b.raw, plane.raw, 0xd4)};
+#else
+  const V carry = Majority(a, b, plane);
+  plane = hn::Xor3(a, b, plane);
+  return carry;
+#endif
+}
+
+// Adds 2^kLevel slices to planes [0, kLevel), and returns the carry into plane kLevel.
+template <int kLevel>
+ENGRAM_INLINE_TREE V AddTree(V* planes, const uint64_t* block, const uint32_t* offsets) {
+  if constexpr (kLevel == 2) {
+    // Three slices meet before they reach plane 0, which halves the chain of dependent steps.
+    const auto slice = [&](int i) HWY_ATTR { return hn::Load(D(), block + offsets[i]); };
+    V sum = slice(0);
+    const V first = FullAdd(sum, slice(1), slice(2));
+    return FullAdd(planes[1], first, FullAdd(planes[0], sum, slice(3)));
+  } else {
+    const V first = AddTree<kLevel - 1>(planes, block, offsets);
+    const V second = AddTree<kLevel - 1>(planes, block, offsets + (1 << (kLevel - 1)));
+    return FullAdd(planes[kLevel - 1], first, second);
+  }
+}
+
+// A number per item: twice the counter in `planes`, plus `low`.
+template <int kPlanes>
+struct Scores {
+  V low;
+  V planes[kPlanes];
+
+  // GCC compiles an implicit one without the instruction set that NEON's vectors need.
+  HWY_INLINE Scores() {}  // NOLINT(modernize-use-equals-default)
+
+  // Adds the next 32 slices, or the last 16, to the counter, and returns how many.
+  HWY_INLINE uint32_t Add(const uint64_t* block, const uint32_t* offsets, uint32_t left) {
+    if (left > ScanCue::kPadding) {
+      Carry<5>(AddTree<5>(planes, block, offsets));
+      return 32;
+    }
+    Carry<4>(AddTree<4>(planes, block, offsets));
+    return 16;
+  }
+
+  template <int kPlane>
+  HWY_INLINE void Carry(V carry) {
+    if constexpr (kPlane < kPlanes) {
+      const V next = hn::And(planes[kPlane], carry);
+      planes[kPlane] = hn::Xor(planes[kPlane], carry);
+      Carry<kPlane + 1>(next);
+    }
+  }
+
+  HWY_INLINE void Complement() {
+    low = hn::Not(low);
+#pragma GCC unroll 18
+    for (int p = 0; p < kPlanes; ++p) planes[p] = hn::Not(planes[p]);
+  }
+
+  // The items whose score is above `limit`: the carry out of score + ~limit.
+  HWY_INLINE V Above(uint32_t limit) const {
+    limit = ~std::min(limit, kGreatest);
+    V carry = hn::And(low, Digit(limit, 0));
+#pragma GCC unroll 18
+    for (int p = 0; p < kPlanes; ++p) carry = Majority(carry, planes[p], Digit(limit, p + 1));
+    return carry;
+  }
+
+  static constexpr uint32_t kGreatest = (uint32_t{2} << kPlanes) - 1;
+};
+
+HWY_INLINE bool IsZero(V v) { return hn::AllTrue(D(), hn::Eq(v, hn::Zero(D()))); }
+
+// Both ways return the items within the bound, and leave scores that are in the order of distance,
+// or their complements after adding up over the cue's ones.
+
+template <int kPlanes>
+HWY_INLINE V ScoreByWeight(const ScanCue& cue, const uint64_t* block, const uint64_t* key_ones,
+                           V allowed, Scores<kPlanes>& scores) {
+  scores.low = hn::Load(D(), key_ones);
+#pragma GCC unroll 18
+  for (int p = 1; p < kPlanes; ++p)
+    scores.planes[p - 1] = hn::Load(D(), key_ones + p * kSliceWords);
+  scores.planes[kPlanes - 1] = hn::Zero(D());
+
+  const uint32_t count = cue.shorter_count;
+  const uint32_t* offsets = cue.offsets.data() + cue.shorter_start;
+  for (uint32_t done = 0; done < count;) done += scores.Add(block, offsets + done, count - done);
+
+  const V over_ones = hn::Set(D(), cue.over_ones);
+  V carry = Majority(over_ones, scores.low, hn::Set(D(), cue.addend[0]));
+#pragma GCC unroll 18
+  for (int p = 0; p < kPlanes; ++p) {
+    carry = Majority(carry, scores.planes[p], hn::Set(D(), cue.addend[p + 1]));
+  }
+  return hn::AndNot(hn::Xor(carry, over_ones), allowed);
+}
+
+template <int kPlanes>
+HWY_INLINE V ScoreByBits(ScanCue& cue, const uint64_t* block, V allowed, Scores<kPlanes>& scores) {
+  // Adding to a complement subtracts: this counts down from |agreeing|.
+  scores.low = hn::Not(hn::Zero(D()));
+#pragma GCC unroll 18
+  for (int p = 0; p < kPlanes; ++p) scores.planes[p] = Digit(~cue.agreeing, p);
+  const uint32_t* offsets = cue.offsets.data();
+  for (uint32_t done = 0; done < cue.agreeing;) {
+    done += scores.Add(block, offsets + done, cue.agreeing - done);
+    if (done < cue.first_check || done <= static_cast<uint32_t>(cue.bound)) continue;
+    const uint32_t left = cue.agreeing - std::min(done, cue.agreeing);
+    const uint32_t too_low = Scores<kPlanes>::kGreatest - 1 - 2 * (cue.bound + left);
+    if (2 * (cue.bound + left) < Scores<kPlanes>::kGreatest &&
+        IsZero(hn::And(scores.Above(too_low), allowed))) {
+      return hn::Zero(D());
+    }
+  }
+  scores.Complement();
+  if (cue.has_weight) cue.by_weight_for = 8;
+  offsets += ScanCue::Padded(cue.agreeing);
+  for (uint32_t done = 0; done < cue.differing;) {
+    done += scores.Add(block, offsets + done, cue.differing - done);
+    if (cue.agreeing + done >= cue.first_check &&
+        IsZero(hn::AndNot(scores.Above(2 * cue.bound), allowed))) {
+      return hn::Zero(D());
+    }
+  }
+  return hn::AndNot(scores.Above(2 * cue.bound), allowed);
+}
+
+// Leaves in `passed` the `keep` lowest scores and their ties. `digits` has the lowest first.
+HWY_NOINLINE void KeepLowest(const uint64_t (*digits)[kSliceWords], int count, size_t keep,
+                             uint64_t* passed) {
+  uint64_t lower[kSliceWords] = {};
+  for (int p = count - 1; p >= 0; --p) {
+    size_t zeros = 0;
+    for (size_t w = 0; w < kSliceWords; ++w) zeros += hwy::PopCount(passed[w] & ~digits[p][w]);
+    const bool enough = zeros >= keep;
+    if (!enough) keep -= zeros;
+    for (size_t w = 0; w < kSliceWords; ++w) {
+      if (!enough) lower[w] |= passed[w] & ~digits[p][w];
+      passed[w] &= enough ? ~digits[p][w] : digits[p][w];
+    }
+  }
+  for (size_t w = 0; w < kSliceWords; ++w) passed[w] |= lower[w];
+}
+
+HWY_NOINLINE void Report(const uint64_t (*digits)[kSliceWords], int digit_count, uint64_t* passed,
+                         size_t keep, size_t block, size_t cue, CandidateSink sink) {
+  size_t count = 0;
+  for (size_t w = 0; w < kSliceWords; ++w) count += hwy::PopCount(passed[w]);
+  if (keep != 0 && count > keep + 4) KeepLowest(digits, digit_count, keep, passed);
+  uint32_t slots[kBlockItems];
+  count = 0;
+  for (size_t w = 0; w < kSliceWords; ++w) {
+    for (uint64_t set = passed[w]; set != 0; set &= set - 1) {
+      slots[count++] = block * kBlockItems + w * 64 + hwy::Num0BitsBelowLS1Bit_Nonzero64(set);
+    }
+  }
+  sink(cue, {slots, count});
+}
+
+template <int kPlanes>
+void ScanWith(const Slices& slices, const uint64_t* allowed, size_t begin, size_t end,
+              std::span<ScanCue* const> cues, CandidateSink sink) {
+  const size_t key_ones = slices.map().key_ones * kSliceWords;
+  // Many cues touch every slice of a block, so each fetches a share of the next one.
+  const size_t share = cues.size() < 8 ? 0 : slices.map().count / cues.size() + 1;
+  alignas(64) uint64_t passed[kSliceWords] = {};
+  alignas(64) uint64_t digits[kPlanes + 1][kSliceWords] = {};
+  for (size_t b = begin; b < end; ++b) {
+    const uint64_t* block = slices.block(b);
+    const uint64_t* block_allowed = allowed + b * kSliceWords;
+    if (std::all_of(block_allowed, block_allowed + kSliceWords, std::logical_not())) continue;
+    const uint64_t* ahead = slices.block(b + 1);
+    const uint64_t* const ahead_end = slices.block(std::min(b + 2, slices.blocks()));
+    for (size_t c = 0; c < cues.size(); ++c) {
+      ScanCue& cue = *cues[c];
+      if (cue.bound < 0) continue;
+      for (size_t i = 0; i < share && ahead < ahead_end; ++i, ahead += kSliceWords) {
+        __builtin_prefetch(ahead, 0, 2);
+      }
+      const bool by_weight = cue.by_weight || cue.by_weight_for != 0;
+      if (cue.by_weight_for != 0) --cue.by_weight_for;
+      bool any = false;
+      for (size_t w = 0; w < kSliceWords; w += hn::Lanes(D())) {
+        const V wanted = hn::LoadU(D(), block_allowed + w);
+        Scores<kPlanes> scores;
+        const V within = by_weight
+                             ? ScoreByWeight(cue, block + w, block + key_ones + w, wanted, scores)
+                             : ScoreByBits(cue, block + w, wanted, scores);
+        if (HWY_LIKELY(IsZero(within))) continue;
+        any = true;
+        if (by_weight && cue.over_ones != 0) scores.Complement();
+        hn::Store(within, D(), passed + w);
+        hn::Store(scores.low, D(), digits[0] + w);
+#pragma GCC unroll 18
+        for (int p = 0; p < kPlanes; ++p) hn::Store(scores.planes[p], D(), digits[p + 1] + w);
+      }
+      if (HWY_UNLIKELY(any)) {
+        Report(digits, kPlanes + 1, passed, cue.keep, b, c, sink);
+        std::fill_n(passed, kSliceWords, 0);
+      }
+    }
+  }
+}
+
+void ScanBlocks(const Slices& slices, const uint64_t* allowed, size_t begin, size_t end,
+                std::span<ScanCue* const> cues, CandidateSink sink) {
+  switch (slices.map().planes) {
+    case 7:
+      return ScanWith<7>(slices, allowed, begin, end, cues, sink);
+    case 9:
+      return ScanWith<9>(slices, allowed, begin, end, cues, sink);
+    case 11:
+      return ScanWith<11>(slices, allowed, begin, end, cues, sink);
+    case 14:
+      return ScanWith<14>(slices, allowed, begin, end, cues, sink);
+    default:
+      return ScanWith<18>(slices, allowed, begin, end, cues, sink);
+  }
+}
+
+const char* TargetName() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace engram::bits::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace engram::bits {
+
+HWY_EXPORT(ScanBlocks);
+HWY_EXPORT(TargetName);
+
+void Scan(const Slices& slices, const uint64_t* allowed, size_t begin, size_t end,
+          std::span<ScanCue* const> cues, CandidateSink sink) {
+  HWY_DYNAMIC_DISPATCH(ScanBlocks)(slices, allowed, begin, end, cues, sink);
+}
+
+std::string_view InstructionSet() { return HWY_DYNAMIC_DISPATCH(TargetName)(); }
+
+}  // namespace engram::bits
+#endif

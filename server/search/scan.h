@@ -1,0 +1,70 @@
+#ifndef ENGRAM_SERVER_SEARCH_SCAN_H_
+#define ENGRAM_SERVER_SEARCH_SCAN_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "search/distance.h"
+#include "search/slices.h"
+
+namespace engram::bits {
+
+// A cue as lists of slices to add up. With S(list) their sum for one item, there are two ways:
+//   by bits:   distance = |agreeing| - S(agreeing) + S(differing)
+//   by weight: distance = |cue| + |key| - 2 * overlap, from the shorter list alone
+// The first only grows, so it can abandon a block early. The second needs a whole key and no value.
+struct ScanCue {
+  // If `top` is not 0, only that many of a block's nearest items and their ties are wanted.
+  ScanCue(const Layout& layout, const CueRow& cue, size_t top);
+
+  // Items further than this are not wanted; if it is negative, none is.
+  void SetBound(int32_t new_bound);
+
+  // Lists are padded to a multiple of this with the slice of zeros.
+  static constexpr uint32_t kPadding = 16;
+  static constexpr uint32_t Padded(uint32_t n) { return (n + kPadding - 1) / kPadding * kPadding; }
+
+  Buffer<uint32_t> offsets;  // in words from a block's start: agreeing, then differing
+  uint32_t agreeing = 0;     // slices in which 1 means that the item agrees with the cue
+  uint32_t differing = 0;    // and those in which 1 means that it differs
+  uint32_t keep;
+  uint32_t planes;
+
+  // By weight, with Q = planes, a score starts at 2^Q - 1 - |key| and gains twice each slice of the
+  // shorter list. Over the cue's zeros it ends at 2^Q - 1 - |cue| + distance. Over its ones it ends
+  // at the complement of one more than that.
+  bool has_weight;
+  uint32_t shorter_start = 0;
+  uint32_t shorter_count = 0;
+  uint64_t over_ones = 0;  // all bits set if so
+  // An item is within the bound if score + this + over_ones carries out just when over_ones is set.
+  // Each digit fills a word, since the kernel is too short to afford unpacking them.
+  std::array<uint64_t, SliceMap::kMostPlanes + 1> addend{};
+
+  int32_t bound = -1;
+  uint32_t first_check = 0;  // a random block is unlikely to be ruled out by fewer slices
+  bool by_weight = false;
+  uint32_t by_weight_for = 0;  // blocks still to do by weight, since abandoning came too late
+};
+
+// About how many slices a scan adds up per block.
+size_t SlicesPerBlock(const Layout& layout, const CueRow& cue, int32_t bound);
+
+// Takes a cue's index and the slots of one block that it may want. It may tighten that cue's bound.
+using CandidateSink = absl::FunctionRef<void(size_t cue, std::span<const uint32_t> slots)>;
+
+// Reports, in slot order, the allowed items of blocks [begin, end) that differ from each cue in at
+// most `bound` known bits. `allowed` has a bit per slot and covers whole blocks.
+void Scan(const Slices& slices, const uint64_t* allowed, size_t begin, size_t end,
+          std::span<ScanCue* const> cues, CandidateSink sink);
+
+// The name of the instruction set that the kernels run on.
+std::string_view InstructionSet();
+
+}  // namespace engram::bits
+
+#endif  // ENGRAM_SERVER_SEARCH_SCAN_H_

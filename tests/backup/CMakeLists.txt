@@ -1,1 +1,0 @@
-engram_test(backup SOURCES verify_test.cc LIBRARIES engram_backup)

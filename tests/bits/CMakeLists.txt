@@ -1,1 +1,0 @@
-engram_test(bits SOURCES search_test.cc LIBRARIES engram_bits)

@@ -1,0 +1,239 @@
+// The library against servers that fail on purpose.
+
+#include <grpcpp/grpcpp.h>
+
+#include <atomic>
+#include <functional>
+#include <thread>
+
+#include "cpp/support.h"
+#include "engram/v1/engram.grpc.pb.h"
+
+namespace engram {
+namespace {
+
+using enum absl::StatusCode;
+using std::chrono::milliseconds;
+using RecallStream = grpc::ServerReaderWriter<v1::QueryResponse, v1::RecallRequest>;
+using StoreStream = grpc::ServerReaderWriter<v1::StoreResponse, v1::StoreRequest>;
+using ExportStream = grpc::ServerWriter<v1::ExportItemsResponse>;
+
+grpc::Status Busy() { return {grpc::StatusCode::UNAVAILABLE, "busy"}; }
+
+int CueCount(const v1::RecallRequest& request) { return request.packed_cues().bits().size() / 8; }
+
+// Answers the cues from `first` to before `end`, each with itself as its one match.
+v1::QueryResponse Echo(const v1::RecallRequest& request, int first, int end, bool more) {
+  v1::QueryResponse response;
+  response.set_first_cue(first);
+  response.set_more(more);
+  v1::PackedResults& results = *response.mutable_packed_results();
+  v1::PackedPatterns& keys = *results.mutable_items()->mutable_keys();
+  keys.set_width(64);
+  keys.set_bits(request.packed_cues().bits().substr(8 * first, 8 * (end - first)));
+  for (int i = first; i < end; ++i) {
+    results.add_verdicts(v1::VERDICT_MATCH);
+    results.add_has_output(false);
+    results.add_match_counts(1);
+    results.add_distances(0);
+  }
+  return response;
+}
+
+// Each handler is what the test sets. `calls_` counts them all.
+class FailuresTest : public testing::Test, v1::EngramService::Service {
+ protected:
+  FailuresTest() {
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort("127.0.0.1:0", grpc::InsecureServerCredentials(), &port_);
+    server_ = builder.RegisterService(this).BuildAndStart();
+  }
+  ~FailuresTest() override { server_->Shutdown(std::chrono::system_clock::now()); }
+
+  Client Connect(milliseconds timeout = milliseconds(20000)) const {
+    return Client::Create({.server = "127.0.0.1:" + std::to_string(port_), .timeout = timeout})
+        .value();
+  }
+
+  std::atomic<int> calls_ = 0;
+  std::function<grpc::Status()> unary_;
+  std::function<grpc::Status(RecallStream&)> recall_;
+  std::function<grpc::Status(StoreStream&)> store_;
+  std::function<grpc::Status(ExportStream&)> export_;
+
+ private:
+  template <typename Handler, typename... Arguments>
+  grpc::Status Count(const Handler& handler, Arguments&... arguments) {
+    ++calls_;
+    return handler(arguments...);
+  }
+  grpc::Status GetMemory(grpc::ServerContext*, const v1::GetMemoryRequest*,
+                         v1::GetMemoryResponse*) override {
+    return Count(unary_);
+  }
+  grpc::Status DeleteItems(grpc::ServerContext*, const v1::DeleteItemsRequest*,
+                           v1::DeleteItemsResponse*) override {
+    return Count(unary_);
+  }
+  grpc::Status StreamRecall(grpc::ServerContext*, RecallStream* stream) override {
+    return Count(recall_, *stream);
+  }
+  grpc::Status StreamStore(grpc::ServerContext*, StoreStream* stream) override {
+    return Count(store_, *stream);
+  }
+  grpc::Status ExportItems(grpc::ServerContext*, const v1::ExportItemsRequest*,
+                           ExportStream* stream) override {
+    return Count(export_, *stream);
+  }
+
+  int port_ = 0;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+TEST_F(FailuresTest, AReadIsRepeatedWhileTheServerIsUnavailable) {
+  unary_ = [&] { return calls_ < 4 ? Busy() : grpc::Status::OK; };
+  EXPECT_TRUE(Connect().GetMemory("m").ok());
+  EXPECT_EQ(calls_, 4);
+}
+
+TEST_F(FailuresTest, RepeatsBackOffAndEndAtTheDeadline) {
+  unary_ = Busy;
+  EXPECT_FALSE(Connect(milliseconds(300)).GetMemory("m").ok());
+  EXPECT_LE(calls_, 7);
+}
+
+TEST_F(FailuresTest, NoOtherErrorIsRepeated) {
+  unary_ = [] { return grpc::Status(grpc::StatusCode::INTERNAL, "broken"); };
+  EXPECT_TRUE(Fails(Connect().GetMemory("m").status(), kInternal, "broken"));
+  EXPECT_EQ(calls_, 1);
+}
+
+TEST_F(FailuresTest, ADeleteIsNeverRepeated) {
+  unary_ = Busy;
+  const absl::Status status = Connect().DeleteItems("m", std::vector<std::string>(3, "a")).status();
+  EXPECT_TRUE(Fails(status, kUnavailable));
+  EXPECT_EQ(FailureOf(status).in_doubt, 3);
+  EXPECT_EQ(calls_, 1);
+}
+
+TEST_F(FailuresTest, AStoreIsNeverRepeatedAndSaysHowFarItGot) {
+  std::atomic<int> acknowledged = 0;
+  store_ = [&](StoreStream& stream) {
+    v1::StoreRequest request;
+    stream.Read(&request);
+    v1::StoreResponse response;
+    *response.mutable_ids() = request.packed_items().ids();
+    while (response.fates_size() < response.ids_size()) response.add_fates(v1::FATE_CREATED);
+    acknowledged = response.ids_size();
+    stream.Write(response);
+    stream.Read(&request);
+    return Busy();
+  };
+  const absl::Status status = Connect().Store("m", NumberedItems(300000)).status();
+  EXPECT_TRUE(Fails(status, kUnavailable));
+  const JobFailure failure = FailureOf(status);
+  EXPECT_EQ(failure.acknowledged, acknowledged);
+  EXPECT_GT(failure.in_doubt, 0);
+  EXPECT_LT(failure.acknowledged + failure.in_doubt, 300000);
+  EXPECT_EQ(calls_, 1);
+}
+
+TEST_F(FailuresTest, ALostStreamResumesWithEachResultOnceAndWhole) {
+  // Every request is answered in two parts that share a cue, and two streams break between them.
+  recall_ = [&](RecallStream& stream) {
+    v1::RecallRequest request;
+    for (int served = 0; stream.Read(&request); ++served) {
+      stream.Write(Echo(request, 0, 1, true));
+      stream.Write(Echo(request, 0, CueCount(request), true));
+      if (calls_ <= 2 && served == 1) return Busy();
+      stream.Write(Echo(request, CueCount(request), CueCount(request), false));
+    }
+    return grpc::Status::OK;
+  };
+  const std::vector<Result> results = Connect().Recall("m", Keys(5000)).value();
+  ASSERT_EQ(results.size(), 5000);
+  EXPECT_EQ(results[0].matches.size(), 2);
+  EXPECT_EQ(results[256].matches.size(), 2);
+  EXPECT_EQ(results[511].matches.size(), 1);
+  for (size_t i = 0; i < results.size(); ++i) ASSERT_EQ(results[i].matches.back().item.key, Key(i));
+  EXPECT_EQ(calls_, 3);
+}
+
+TEST_F(FailuresTest, PositionsMoveToTheJobButNotInsideTheUsersText) {
+  recall_ = [](RecallStream& stream) {
+    v1::RecallRequest request;
+    stream.Read(&request);
+    stream.Write(Echo(request, 0, CueCount(request), false));
+    return grpc::Status(grpc::StatusCode::INVALID_ARGUMENT,
+                        R"(packed_cues[7]: tags[1] "\"cues[1]" is like cues[2])");
+  };
+  const absl::Status status = Connect().Recall("m", Keys(300)).status();
+  EXPECT_EQ(status.message(), R"(cues[263]: tags[1] "\"cues[1]" is like cues[258])");
+  EXPECT_EQ(FailureOf(status).position, 263);
+}
+
+TEST_F(FailuresTest, AReplyThatIsShortOrInconsistentIsAnError) {
+  recall_ = [&](RecallStream& stream) {
+    v1::RecallRequest request;
+    stream.Read(&request);
+    v1::QueryResponse response = Echo(request, 0, calls_ == 1 ? 2 : 3, false);
+    if (calls_ == 2) response.mutable_packed_results()->set_match_counts(1, 1000);
+    stream.Write(response);
+    return grpc::Status::OK;
+  };
+  for (int i = 0; i < 2; ++i) {
+    EXPECT_TRUE(Fails(Connect().Recall("m", Keys(3)).status(), kInternal, "malformed"));
+  }
+}
+
+TEST_F(FailuresTest, ASilentServerTimesOutAndLeavesAWriteInDoubt) {
+  store_ = [](StoreStream& stream) {
+    for (v1::StoreRequest request; stream.Read(&request);) {
+    }
+    return grpc::Status::OK;
+  };
+  const Client client = Connect();
+  client.GetServer().IgnoreError();  // connects
+  const absl::Status status =
+      client.WithTimeout(milliseconds(100)).Store("m", NumberedItems(2)).status();
+  EXPECT_TRUE(Fails(status, kDeadlineExceeded, "within 100ms"));
+  EXPECT_EQ(FailureOf(status).in_doubt, 2);
+}
+
+v1::ExportItemsResponse OneItemOf(uint64_t total) {
+  v1::ExportItemsResponse response;
+  response.set_total(total);
+  response.mutable_packed_items()->mutable_keys()->set_width(8);
+  response.mutable_packed_items()->mutable_keys()->set_bits("x");
+  return response;
+}
+
+TEST_F(FailuresTest, TheTimeoutIsForEachReplyAndNotForTheJob) {
+  export_ = [](ExportStream& stream) {
+    for (int i = 0; i < 12; ++i) {
+      std::this_thread::sleep_for(milliseconds(100));
+      stream.Write(OneItemOf(12));
+    }
+    return grpc::Status::OK;
+  };
+  const auto ignore = [](Item&, const ExportInfo&) { return absl::OkStatus(); };
+  EXPECT_EQ(Connect(milliseconds(1000)).ExportItems("m", ignore).value().items, 12);
+}
+
+TEST_F(FailuresTest, AnExportIsRepeatedOnlyBeforeItsFirstItem) {
+  export_ = [&](ExportStream& stream) {
+    if (calls_ > 1) stream.Write(OneItemOf(2));
+    return Busy();
+  };
+  int items = 0;
+  const auto count = [&](Item&, const ExportInfo&) {
+    ++items;
+    return absl::OkStatus();
+  };
+  EXPECT_TRUE(Fails(Connect().ExportItems("m", count).status(), kUnavailable));
+  EXPECT_EQ(items, 1);
+  EXPECT_EQ(calls_, 2);
+}
+
+}  // namespace
+}  // namespace engram

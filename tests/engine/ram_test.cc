@@ -1,0 +1,127 @@
+// The RAM budget by itself, and memories at its limit.
+
+#include <future>
+#include <thread>
+
+#include "engine/memory_fixture.h"
+#include "engine/ram/ram_errors.h"
+
+namespace engram::memory {
+namespace {
+
+constexpr size_t kMiB = size_t{1} << 20;
+
+void AwaitWaiter(RamBudget& budget) {
+  while (budget.usage().longest_wait.count() == 0) std::this_thread::yield();
+}
+
+}  // namespace
+
+TEST(RamBudget, ALargeClaimWaitsItsTurnAndASmallOneDoesNot) {
+  RamBudget budget(0);
+  const size_t room = budget.usage().free;
+  Task first(budget);
+  Claim held(first);
+  ASSERT_TRUE(held.Resize(room - 8 * kMiB).ok());
+  auto second = std::async(std::launch::async, [&] {
+    Task task(budget);
+    return Claim(task).Resize(16 * kMiB);
+  });
+  AwaitWaiter(budget);
+  Task small(budget);
+  EXPECT_TRUE(Claim(small).Resize(kMiB / 2).ok());
+  Task cancelled(budget, [] { return true; });
+  EXPECT_TRUE(absl::IsCancelled(Claim(cancelled).Resize(16 * kMiB)));
+  Task huge(budget);
+  EXPECT_TRUE(absl::IsResourceExhausted(Claim(huge).Resize(room + 1)));
+  held.Shrink(0);
+  EXPECT_TRUE(second.get().ok());
+  EXPECT_EQ(budget.usage().free, room);
+}
+
+TEST(RamBudget, TasksThatGrowStepByStepNeitherOverdrawItNorAllWaitForEachOther) {
+  for (const size_t most : {40, 80}) {  // MiB: within the reserve, and well past it
+    RamBudget budget(0);
+    const size_t room = budget.usage().free;
+    std::atomic<size_t> finished = 0;
+    const auto grow = [&] {
+      Task task(budget);
+      Claim claim(task);
+      absl::Status status;
+      for (size_t size = 2; size <= most && status.ok(); size += 2) {
+        status = claim.Resize(size * kMiB);
+        EXPECT_LE(budget.usage().work, room);
+        std::this_thread::yield();
+      }
+      EXPECT_TRUE(status.ok() || WasShed(status)) << status;
+      finished += status.ok() ? 1 : 0;
+    };
+    std::vector<std::thread> threads(20);
+    for (std::thread& thread : threads) thread = std::thread(grow);
+    for (std::thread& thread : threads) thread.join();
+    EXPECT_GE(finished, most == 40 ? threads.size() : 1);
+  }
+}
+
+TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
+  Restart(200'000);
+  Create({.key_bits = 256});
+  RandomKeys random(1, 256, Shape::kUniform);
+  ASSERT_EQ(Store(Numbered(random, 0, 900))[0], "created");
+  EXPECT_NE(Store(Numbered(random, 900, 2700))[0].find("would need"), std::string::npos);
+  EXPECT_EQ(memory_->snapshot()->items().size(), 900);
+  std::vector<std::string> ids;
+  for (const naive::Item& item : Contents(*memory_->snapshot())) ids.push_back(item.id);
+  Delete(ids);
+  EXPECT_EQ(Store(Numbered(random, 900, 1800))[0], "created");
+}
+
+TEST_F(MemoryTest, TagsCountAgainstTheRamLimit) {
+  Restart(1'000'000);
+  Create({.key_bits = 64});
+  RandomKeys random(1, 64, Shape::kUniform);
+  std::vector<naive::Item> items = Numbered(random, 0, 1000);
+  for (naive::Item& item : items) {
+    for (int i = 0; i < 60; ++i) item.tags.insert(item.id + "/" + std::to_string(i));
+  }
+  EXPECT_NE(Store(items)[0].find("would need"), std::string::npos);
+  EXPECT_EQ(catalog_->ram().usage().data.held, Memory::kEmpty.held);
+}
+
+TEST_F(MemoryTest, AnOldRevisionCountsForAsLongAsItIsRead) {
+  Create({.model = Model::kDelta, .key_bits = 256});
+  RandomKeys random(1, 256, Shape::kUniform);
+  Store(Numbered(random, 0, 100));
+  auto old = memory_->snapshot();
+  Store(Numbered(random, 0, 100));
+  catalog_->WaitUntilCompacted();
+  EXPECT_EQ(catalog_->ram().usage().work, old->footprint().held);
+  old.reset();
+  EXPECT_EQ(catalog_->ram().usage().work, 0);
+}
+
+TEST_F(MemoryTest, AReplicaUnloadsWhatOthersMadeTooLargeAndLoadsItAgainOnceItFits) {
+  Create({.key_bits = 8});
+  const auto replica =
+      Catalog::Open(std::make_unique<LossyJournal>(sqlite_, /*exclusive=*/false), kMiB).value();
+  const auto items_on_replica = [&]() -> absl::StatusOr<size_t> {
+    ENGRAM_ASSIGN_OR_RETURN(const auto snapshot, replica->Find("m").value()->Read());
+    return snapshot->items().size();
+  };
+  std::vector<std::string> ids;
+  for (size_t i = 0; i < 40; ++i) {
+    Store({{ids.emplace_back(std::to_string(i)), "00000000", "", std::string(kMiB, 'x')}});
+    if (i == 9) {
+      EXPECT_EQ(items_on_replica().value(), 10);
+    }
+  }
+  EXPECT_TRUE(absl::IsResourceExhausted(items_on_replica().status()));
+  EXPECT_EQ(replica->Find("m").value()->snapshot()->Describe().items, 40);
+  EXPECT_LT(replica->ram().usage().data.held, kMiB);
+  ids.resize(35);
+  Delete(ids);
+  while (!items_on_replica().ok()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_EQ(items_on_replica().value(), 5);
+}
+
+}  // namespace engram::memory

@@ -1,1 +1,0 @@
-engram_test(proto SOURCES notation_test.cc pattern_test.cc LIBRARIES engram_types)
