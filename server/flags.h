@@ -7,8 +7,8 @@
 #include <string>
 
 #include "api/access.h"
+#include "api/guard.h"
 #include "engine/ram/machine.h"
-#include "grpc/server.h"
 #include "search/parallel.h"
 
 namespace engram {
@@ -23,10 +23,10 @@ struct Flags {
   Address listen{"127.0.0.1", 7411};
   std::string data = "engram-data";
   std::string postgres;  // a URL, which may hold a password; if set, `data` is not used
-  rpc::AccessOptions access;
-  rpc::Limits limits;
-  size_t max_memory = memory::MachineRam() / 4 * 3;
-  size_t threads = memory::MachineThreads(bits::Threads());
+  api::AccessOptions access;
+  api::Limits limits;
+  size_t max_memory = engine::MachineRam() / 4 * 3;
+  size_t threads = engine::MachineThreads(bits::Threads());
   bool metrics = true;
   std::optional<Address> metrics_listen;
   std::string log_level = "info";

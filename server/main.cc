@@ -52,38 +52,38 @@ void HandleSignals(int status) {
   }).detach();
 }
 
-absl::StatusOr<std::unique_ptr<storage::Journal>> OpenJournal(const Flags& flags) {
-  if (flags.postgres.empty()) return storage::OpenSqliteJournal(flags.data);
+absl::StatusOr<std::unique_ptr<journal::Journal>> OpenJournal(const Flags& flags) {
+  if (flags.postgres.empty()) return journal::OpenSqliteJournal(flags.data);
   const bool serve = flags.command == Flags::Command::kServe;
-  return storage::OpenPostgresJournal(
-      flags.postgres, serve ? storage::Company::kReplicas : storage::Company::kAlone);
+  return journal::OpenPostgresJournal(
+      flags.postgres, serve ? journal::Sharing::kWithReplicas : journal::Sharing::kAlone);
 }
 
 // The default follows the server's port and gives way, so that any number can share a machine.
-absl::StatusOr<std::unique_ptr<metrics::Endpoint>> ServeMetrics(const Flags& flags,
-                                                                const metrics::Metrics& metrics,
-                                                                const memory::Catalog& catalog) {
+absl::StatusOr<std::unique_ptr<api::MetricsEndpoint>> ServeMetrics(const Flags& flags,
+                                                                   const api::Metrics& metrics,
+                                                                   const engine::Catalog& catalog) {
   if (!flags.metrics) return nullptr;
   if (flags.metrics_listen)
-    return metrics::Endpoint::Start(*flags.metrics_listen, metrics, catalog);
+    return api::MetricsEndpoint::Start(*flags.metrics_listen, metrics, catalog);
   if (const uint32_t port = flags.listen.port + kMetricsPortOffset;
       flags.listen.port != 0 && port <= UINT16_MAX) {
-    auto endpoint = metrics::Endpoint::Start({"127.0.0.1", port}, metrics, catalog);
+    auto endpoint = api::MetricsEndpoint::Start({"127.0.0.1", port}, metrics, catalog);
     if (endpoint.ok()) return endpoint;
     spdlog::warn("port {} is taken, so metrics are on a free one", port);
   }
-  return metrics::Endpoint::Start({"127.0.0.1", 0}, metrics, catalog);
+  return api::MetricsEndpoint::Start({"127.0.0.1", 0}, metrics, catalog);
 }
 
 absl::Status Serve(const Flags& flags) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto access, rpc::Access::Load(flags.access, flags.listen));
+  ENGRAM_ASSIGN_OR_RETURN(const auto access, api::Access::Load(flags.access, flags.listen));
   const auto thread_limit = bits::LimitThreads(flags.threads);
-  metrics::Metrics metrics;
+  api::Metrics metrics;
   ENGRAM_ASSIGN_OR_RETURN(auto journal, OpenJournal(flags));
   ENGRAM_RETURN_IF_ERROR(backup::CheckNoPartialRestore(*journal));
-  journal = metrics::TimeCommits(std::move(journal), metrics.commits);
+  journal = api::TimeCommits(std::move(journal), metrics.commits);
   ENGRAM_ASSIGN_OR_RETURN(const auto catalog,
-                          memory::Catalog::Open(std::move(journal), flags.max_memory));
+                          engine::Catalog::Open(std::move(journal), flags.max_memory));
 
   serving = true;
   const rpc::ServerOptions options{flags.listen, access, flags.limits};
@@ -119,7 +119,7 @@ absl::Status RestoreOrVerify(const Flags& flags) {
 int Main(int argc, char** argv) {
   Flags flags;
   if (const std::optional<int> status = ParseFlags(argc, argv, flags)) return *status;
-  memory::LimitAllocatorSlack(memory::RamBudget::HeadroomFor(flags.max_memory), flags.threads);
+  engine::LimitAllocatorSlack(engine::RamBudget::HeadroomFor(flags.max_memory), flags.threads);
   StartLogging(flags.log_level, flags.log_format == "json");
   const bool serve = flags.command == Flags::Command::kServe;
   HandleSignals(serve ? 0 : 1);

@@ -8,7 +8,7 @@
 
 #include "engram/status.h"
 
-namespace engram::rpc {
+namespace engram::api {
 namespace {
 
 // The time taken does not depend on where the two differ.
@@ -104,4 +104,4 @@ absl::Status Access::Check(std::string_view authorization, Right wanted) const {
                : absl::UnauthenticatedError("the token is not one of this server's");
 }
 
-}  // namespace engram::rpc
+}  // namespace engram::api

@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "engram/security.h"
 
-namespace engram::rpc {
+namespace engram::api {
 
 enum class Right : uint8_t { kRead, kWrite };
 
@@ -48,6 +48,6 @@ class Access {
   std::optional<Tls> tls_;
 };
 
-}  // namespace engram::rpc
+}  // namespace engram::api
 
 #endif  // ENGRAM_SERVER_API_ACCESS_H_

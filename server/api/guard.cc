@@ -15,7 +15,7 @@
 #include "engram/limits.h"
 #include "engram/status.h"
 
-namespace engram::rpc {
+namespace engram::api {
 namespace {
 
 // A large request counts as several.
@@ -30,7 +30,7 @@ absl::Status Attempt(Right right, size_t request_bytes, absl::FunctionRef<absl::
     return handle();
   } catch (const std::bad_alloc&) {
     // A write may have got as far as its reply.
-    return right == Right::kWrite ? memory::kOutOfRamInDoubt : memory::kOutOfRam;
+    return right == Right::kWrite ? engine::kOutOfRamInDoubt : engine::kOutOfRam;
   } catch (const std::exception& error) {
     return absl::InternalError(error.what());
   }
@@ -49,8 +49,7 @@ bool IsWorthLogging(const absl::Status& status) {
 
 }  // namespace
 
-Guard::Guard(Access access, const Limits& limits, memory::RamBudget& budget,
-             metrics::Metrics& metrics)
+Guard::Guard(Access access, const Limits& limits, engine::RamBudget& budget, Metrics& metrics)
     : access_(std::move(access)),
       max_load_(limits.max_requests),
       budget_(budget),
@@ -79,7 +78,7 @@ absl::Status Call::Admit() {
     status = guard_.access_.Check(entry_.caller.authorization(), method_.right);
   }
   if (status.ok() && !guard_.calls_.Add(entry_)) {
-    status = memory::Shed("the server is overloaded (--max-streams); try again");
+    status = engine::Shed("the server is overloaded (--max-streams); try again");
   }
   if (status.ok()) status = own_ram_.Resize(kOpenCallBytes);
   return status.ok() ? status : Conclude(status);
@@ -89,13 +88,13 @@ absl::Status Call::Run(size_t request_bytes, absl::FunctionRef<absl::Status()> h
   // Counted before the look at draining_, so that Drain cannot miss it.
   ++guard_.metrics_.running;
   const absl::Cleanup finished = [this] { --guard_.metrics_.running; };
-  if (guard_.draining_) return Conclude(memory::Shed("the server is stopping"));
+  if (guard_.draining_) return Conclude(engine::Shed("the server is stopping"));
 
   const size_t weight = 1 + request_bytes / kBytesPerWeight;
   size_t load = guard_.load_;
   do {
     if (load >= guard_.max_load_) {
-      return Conclude(memory::Shed("the server is overloaded (--max-requests); try again"));
+      return Conclude(engine::Shed("the server is overloaded (--max-requests); try again"));
     }
   } while (!guard_.load_.compare_exchange_weak(load, load + weight));
   weight_ = weight;
@@ -145,8 +144,8 @@ bool Call::IsCancelled() {
 
 absl::Status Call::Conclude(absl::Status status) {
   method_.metrics.codes[static_cast<int>(status.code())].Add();
-  if (!status.ok() && memory::WasShed(status)) guard_.metrics_.shed.Add();
+  if (!status.ok() && engine::WasShed(status)) guard_.metrics_.shed.Add();
   return status;
 }
 
-}  // namespace engram::rpc
+}  // namespace engram::api

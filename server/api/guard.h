@@ -13,26 +13,32 @@
 #include "api/open_calls.h"
 #include "api/watchdog.h"
 #include "engine/ram/task.h"
-#include "grpc/server.h"
 
-namespace engram::rpc {
+namespace engram::api {
+
+// The flags of the same names.
+struct Limits {
+  size_t max_requests = 256;
+  size_t max_streams = 1024;
+  std::chrono::milliseconds stall_timeout = std::chrono::minutes(5);
+};
 
 struct Method {
   Right right;
-  metrics::MethodMetrics& metrics;
+  MethodMetrics& metrics;
 };
 
 // What every call but health passes through, as a Call: it checks the token, applies the limits,
 // counts, and turns every exception into a status.
 class Guard {
  public:
-  Guard(Access access, const Limits& limits, memory::RamBudget& budget, metrics::Metrics& metrics);
+  Guard(Access access, const Limits& limits, engine::RamBudget& budget, Metrics& metrics);
 
   // Only before the server starts. `name` must outlive the metrics.
   Method Declare(std::string_view name, Right right) {
     return {right, metrics_.methods.emplace_back(name)};
   }
-  metrics::Metrics& metrics() { return metrics_; }
+  Metrics& metrics() { return metrics_; }
 
   // Refuses new requests, and waits up to `grace` for those in progress.
   void Drain(std::chrono::milliseconds grace);
@@ -42,8 +48,8 @@ class Guard {
 
   const Access access_;
   const size_t max_load_;
-  memory::RamBudget& budget_;
-  metrics::Metrics& metrics_;
+  engine::RamBudget& budget_;
+  Metrics& metrics_;
   OpenCalls calls_;
   Watchdog watchdog_;
   std::atomic<size_t> load_ = 0;  // the weight of the requests that are not waiting for a caller
@@ -68,7 +74,7 @@ class Call {
   absl::Status Receive(absl::FunctionRef<void()> read);
   absl::Status Send(absl::FunctionRef<bool()> write);
 
-  memory::Task& task() { return task_; }
+  engine::Task& task() { return task_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -85,10 +91,10 @@ class Call {
   size_t weight_ = 0;
   std::atomic<Clock::time_point> next_ask_;
   std::atomic<bool> cancelled_ = false;
-  memory::Task task_;
-  memory::Claim own_ram_;
+  engine::Task task_;
+  engine::Claim own_ram_;
 };
 
-}  // namespace engram::rpc
+}  // namespace engram::api
 
 #endif  // ENGRAM_SERVER_API_GUARD_H_

@@ -15,7 +15,7 @@
 #include "absl/status/status.h"
 #include "engram/types.h"
 
-namespace engram::metrics {
+namespace engram::api {
 
 using Clock = std::chrono::steady_clock;
 
@@ -55,7 +55,7 @@ struct MethodMetrics {
 struct Metrics {
   static constexpr int kVerdicts = static_cast<int>(Verdict::kNearest) + 1;
 
-  std::deque<MethodMetrics> methods;  // complete before an Endpoint starts
+  std::deque<MethodMetrics> methods;  // complete before an MetricsEndpoint starts
   std::array<Counter, kVerdicts> verdicts;
   Durations commits;
   Counter shed;
@@ -64,6 +64,6 @@ struct Metrics {
   std::atomic<size_t> streams = 0;
 };
 
-}  // namespace engram::metrics
+}  // namespace engram::api
 
 #endif  // ENGRAM_SERVER_API_METRICS_H_

@@ -13,7 +13,7 @@
 
 #include "search/scan.h"
 
-namespace engram::metrics {
+namespace engram::api {
 namespace {
 
 using prometheus::ClientMetric;
@@ -55,7 +55,7 @@ struct Page {
 
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const Metrics& metrics, const memory::Catalog& catalog)
+  Collector(const Metrics& metrics, const engine::Catalog& catalog)
       : metrics_(metrics), catalog_(catalog) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
@@ -101,7 +101,7 @@ class Collector final : public prometheus::Collectable {
   void AddMemories(Page& page) const {
     page.Begin("commit_seconds", Histogram, "The time to make a group of writes durable.")
         .Add(metrics_.commits);
-    const memory::RamBudget::Usage ram = catalog_.ram().usage();
+    const engine::RamBudget::Usage ram = catalog_.ram().usage();
     page.Begin("ram_bytes", Gauge, "The RAM of all memories.").Add(ram.data.held);
     page.Begin("ram_working_bytes", Gauge, "The RAM claimed by calls, merges and old revisions.")
         .Add(ram.work);
@@ -120,23 +120,23 @@ class Collector final : public prometheus::Collectable {
   }
 
   const Metrics& metrics_;
-  const memory::Catalog& catalog_;
+  const engine::Catalog& catalog_;
 };
 
 }  // namespace
 
-Endpoint::Endpoint(const Address& listen, std::shared_ptr<prometheus::Collectable> collector)
+MetricsEndpoint::MetricsEndpoint(const Address& listen,
+                                 std::shared_ptr<prometheus::Collectable> collector)
     : collector_(std::move(collector)),
       exposer_(std::make_unique<prometheus::Exposer>(listen.ToString())),
       address_{listen.host, static_cast<uint32_t>(exposer_->GetListeningPorts().at(0))} {
   exposer_->RegisterCollectable(collector_);
 }
 
-absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::Start(const Address& listen,
-                                                          const Metrics& metrics,
-                                                          const memory::Catalog& catalog) try {
-  return std::unique_ptr<Endpoint>(
-      new Endpoint(listen, std::make_shared<Collector>(metrics, catalog)));
+absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Start(
+    const Address& listen, const Metrics& metrics, const engine::Catalog& catalog) try {
+  return std::unique_ptr<MetricsEndpoint>(
+      new MetricsEndpoint(listen, std::make_shared<Collector>(metrics, catalog)));
 } catch (const std::runtime_error&) {
   return absl::FailedPreconditionError(absl::StrFormat(
       "cannot serve metrics on %s: another server has that port, or the address is not this "
@@ -144,11 +144,11 @@ absl::StatusOr<std::unique_ptr<Endpoint>> Endpoint::Start(const Address& listen,
       Quoted(listen.ToString())));
 }
 
-Endpoint::~Endpoint() {
+MetricsEndpoint::~MetricsEndpoint() {
   // Waits for a scrape in progress.
   exposer_->RemoveCollectable(collector_);
   // CivetWeb takes up to two seconds to notice that it should stop, which nobody need wait for.
   std::thread([exposer = std::move(exposer_)] {}).detach();
 }
 
-}  // namespace engram::metrics
+}  // namespace engram::api

@@ -13,27 +13,27 @@ class Collectable;
 class Exposer;
 }  // namespace prometheus
 
-namespace engram::metrics {
+namespace engram::api {
 
 // Serves /metrics over HTTP until it is destroyed.
-class Endpoint {
+class MetricsEndpoint {
  public:
-  static absl::StatusOr<std::unique_ptr<Endpoint>> Start(const Address& listen,
-                                                         const Metrics& metrics,
-                                                         const memory::Catalog& catalog);
-  ~Endpoint();
+  static absl::StatusOr<std::unique_ptr<MetricsEndpoint>> Start(const Address& listen,
+                                                                const Metrics& metrics,
+                                                                const engine::Catalog& catalog);
+  ~MetricsEndpoint();
 
   // With the port that was bound.
   const Address& address() const { return address_; }
 
  private:
-  Endpoint(const Address& listen, std::shared_ptr<prometheus::Collectable> collector);
+  MetricsEndpoint(const Address& listen, std::shared_ptr<prometheus::Collectable> collector);
 
   std::shared_ptr<prometheus::Collectable> collector_;
   std::unique_ptr<prometheus::Exposer> exposer_;
   Address address_;
 };
 
-}  // namespace engram::metrics
+}  // namespace engram::api
 
 #endif  // ENGRAM_SERVER_API_METRICS_ENDPOINT_H_

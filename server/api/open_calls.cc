@@ -6,7 +6,7 @@
 
 #include "engine/ram/ram_errors.h"
 
-namespace engram::rpc {
+namespace engram::api {
 namespace {
 
 // A call that has waited for less than this is busy.
@@ -90,9 +90,9 @@ bool OpenCalls::EndLongestWaiting(bool only_senders, const char* reason) {
          End(**longest, reason, metrics_.streams_ended);
 }
 
-bool OpenCalls::End(Entry& call, const char* reason, metrics::Counter& counter) {
+bool OpenCalls::End(Entry& call, const char* reason, Counter& counter) {
   if (call.receiving.exchange(kNotWaiting) != kNotWaiting) {
-    call.caller.Refuse(memory::Shed(reason));
+    call.caller.Refuse(engine::Shed(reason));
   } else if (call.sending.load() != kNotWaiting) {
     call.caller.Abort(absl::UnavailableError(reason));
   } else {
@@ -111,4 +111,4 @@ void OpenCalls::Erase(Entry& call) {
   if (call.is_stream) --metrics_.streams;
 }
 
-}  // namespace engram::rpc
+}  // namespace engram::api

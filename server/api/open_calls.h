@@ -11,7 +11,7 @@
 #include "absl/status/status.h"
 #include "api/metrics.h"
 
-namespace engram::rpc {
+namespace engram::api {
 
 // The far end of a call, whatever carries it. Any thread may use these.
 class Caller {
@@ -45,7 +45,7 @@ class OpenCalls {
     size_t index = SIZE_MAX;  // in the list, while it is there
   };
 
-  OpenCalls(size_t most_streams, metrics::Metrics& metrics)
+  OpenCalls(size_t most_streams, Metrics& metrics)
       : most_streams_(most_streams), metrics_(metrics) {}
 
   // At the limit, it ends the stream that has waited longest to make room. False if all are busy.
@@ -66,15 +66,15 @@ class OpenCalls {
  private:
   // These need mutex_, which keeps the calls alive. End fails if the call no longer waits.
   bool EndLongestWaiting(bool only_senders, const char* reason);
-  bool End(Entry& call, const char* reason, metrics::Counter& counter);
+  bool End(Entry& call, const char* reason, Counter& counter);
   void Erase(Entry& call);
 
   const size_t most_streams_;
-  metrics::Metrics& metrics_;
+  Metrics& metrics_;
   std::mutex mutex_;
   std::vector<Entry*> calls_;
 };
 
-}  // namespace engram::rpc
+}  // namespace engram::api
 
 #endif  // ENGRAM_SERVER_API_OPEN_CALLS_H_

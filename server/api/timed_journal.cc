@@ -2,31 +2,31 @@
 
 #include <utility>
 
-namespace engram::metrics {
+namespace engram::api {
 namespace {
 
-using storage::MemoryId;
+using journal::MemoryId;
 
-class TimedJournal final : public storage::Journal {
+class TimedJournal final : public journal::Journal {
  public:
   TimedJournal(std::unique_ptr<Journal> journal, Durations& commits)
       : journal_(std::move(journal)), commits_(commits) {}
 
   bool exclusive() const override { return journal_->exclusive(); }
 
-  absl::StatusOr<std::vector<storage::StoredMemory>> List() override { return journal_->List(); }
+  absl::StatusOr<std::vector<journal::StoredMemory>> List() override { return journal_->List(); }
 
-  absl::StatusOr<std::optional<storage::StoredMemory>> Find(std::string_view name) override {
+  absl::StatusOr<std::optional<journal::StoredMemory>> Find(std::string_view name) override {
     return journal_->Find(name);
   }
 
-  absl::StatusOr<storage::StoredMemory> Create(const MemorySpec& spec) override {
+  absl::StatusOr<journal::StoredMemory> Create(const MemorySpec& spec) override {
     return journal_->Create(spec);
   }
 
   absl::Status Drop(MemoryId memory) override { return journal_->Drop(memory); }
 
-  absl::Status Commit(MemoryId memory, std::span<const storage::Revision> revisions) override {
+  absl::Status Commit(MemoryId memory, std::span<const journal::Revision> revisions) override {
     const Clock::time_point start = Clock::now();
     absl::Status status = journal_->Commit(memory, revisions);
     commits_.AddSince(start);
@@ -37,8 +37,8 @@ class TimedJournal final : public storage::Journal {
     return journal_->AwaitTurn(memory, needed);
   }
 
-  absl::StatusOr<storage::Position> Read(MemoryId memory, storage::Position from,
-                                         const storage::ChangeReader& reader) override {
+  absl::StatusOr<journal::Position> Read(MemoryId memory, journal::Position from,
+                                         const journal::ChangeReader& reader) override {
     return journal_->Read(memory, from, reader);
   }
 
@@ -49,9 +49,9 @@ class TimedJournal final : public storage::Journal {
 
 }  // namespace
 
-std::unique_ptr<storage::Journal> TimeCommits(std::unique_ptr<storage::Journal> journal,
+std::unique_ptr<journal::Journal> TimeCommits(std::unique_ptr<journal::Journal> journal,
                                               Durations& commits) {
   return std::make_unique<TimedJournal>(std::move(journal), commits);
 }
 
-}  // namespace engram::metrics
+}  // namespace engram::api

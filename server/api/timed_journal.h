@@ -6,12 +6,12 @@
 #include "api/metrics.h"
 #include "journal/journal.h"
 
-namespace engram::metrics {
+namespace engram::api {
 
 // `journal`, with the time of each commit added to `commits`.
-std::unique_ptr<storage::Journal> TimeCommits(std::unique_ptr<storage::Journal> journal,
+std::unique_ptr<journal::Journal> TimeCommits(std::unique_ptr<journal::Journal> journal,
                                               Durations& commits);
 
-}  // namespace engram::metrics
+}  // namespace engram::api
 
 #endif  // ENGRAM_SERVER_API_TIMED_JOURNAL_H_

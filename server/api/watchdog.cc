@@ -5,7 +5,7 @@
 
 #include "engine/ram/machine.h"
 
-namespace engram::rpc {
+namespace engram::api {
 namespace {
 
 using std::chrono::milliseconds;
@@ -21,7 +21,7 @@ constexpr milliseconds kReleaseInterval{1000};
 
 }  // namespace
 
-Watchdog::Watchdog(OpenCalls& calls, memory::RamBudget& budget, milliseconds stall_timeout)
+Watchdog::Watchdog(OpenCalls& calls, engine::RamBudget& budget, milliseconds stall_timeout)
     : calls_(calls), budget_(budget), stall_timeout_(stall_timeout), thread_([this] { Run(); }) {}
 
 Watchdog::~Watchdog() {
@@ -46,7 +46,7 @@ void Watchdog::Run() {
 }
 
 Watchdog::Clock::duration Watchdog::GuardRam() {
-  const memory::RamBudget::Usage usage = budget_.usage();
+  const engine::RamBudget::Usage usage = budget_.usage();
   const bool waits = usage.longest_wait.count() != 0;
   if (waits) calls_.EndIdlestStream(budget_.headroom() / 8 / kOpenCallBytes);
   if (usage.longest_wait > kStarved) calls_.EndSlowestReader();
@@ -54,7 +54,7 @@ Watchdog::Clock::duration Watchdog::GuardRam() {
   // Requests on their way in may take half of what is free, which leaves room to handle them.
   const size_t alarm = budget_.ceiling() - budget_.headroom() / 8;
   const size_t allowed = alarm - usage.free / 2;
-  size_t resident = memory::ResidentBytes();
+  size_t resident = engine::ResidentBytes();
   // There is no time to find out which calls are to blame.
   if (resident > alarm + budget_.headroom() / 32) calls_.ShedReceivers(SIZE_MAX);
 
@@ -64,8 +64,8 @@ Watchdog::Clock::duration Watchdog::GuardRam() {
       unseen > least_unseen_ + 4 * budget_.step_bytes() && Clock::now() >= next_release_;
   const bool in_the_way = unseen != 0 && waits;
   if (resident > allowed || untidy || in_the_way) {
-    memory::ReleaseFreedRam();
-    resident = memory::ResidentBytes();
+    engine::ReleaseFreedRam();
+    resident = engine::ResidentBytes();
     least_unseen_ = budget_.NoteResident(resident);
     next_release_ = Clock::now() + kReleaseInterval;
   }
@@ -81,4 +81,4 @@ Watchdog::Clock::duration Watchdog::GuardRam() {
   return std::clamp(safe, kShortestRest, waits ? kAttentiveRest : kLongestRest);
 }
 
-}  // namespace engram::rpc
+}  // namespace engram::api

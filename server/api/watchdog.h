@@ -10,7 +10,7 @@
 #include "api/open_calls.h"
 #include "engine/ram/ram_budget.h"
 
-namespace engram::rpc {
+namespace engram::api {
 
 // What an open call takes before it does anything: its thread's stack, gRPC's state, and as much of
 // its next request as the caller may send unasked.
@@ -23,7 +23,7 @@ inline constexpr size_t kOpenCallBytes = size_t{96} << 10;
 // large, and is not just freed blocks, it sheds calls that are waiting for a request.
 class Watchdog {
  public:
-  Watchdog(OpenCalls& calls, memory::RamBudget& budget, std::chrono::milliseconds stall_timeout);
+  Watchdog(OpenCalls& calls, engine::RamBudget& budget, std::chrono::milliseconds stall_timeout);
   ~Watchdog();
 
  private:
@@ -34,7 +34,7 @@ class Watchdog {
   Clock::duration GuardRam();
 
   OpenCalls& calls_;
-  memory::RamBudget& budget_;
+  engine::RamBudget& budget_;
   const std::chrono::milliseconds stall_timeout_;
 
   size_t to_shed_ = 1;
@@ -49,6 +49,6 @@ class Watchdog {
   std::thread thread_;
 };
 
-}  // namespace engram::rpc
+}  // namespace engram::api
 
 #endif  // ENGRAM_SERVER_API_WATCHDOG_H_

@@ -8,9 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "engine/ram/ram_errors.h"
-
-namespace engram::memory {
+namespace engram::cluster {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -54,7 +52,7 @@ void Follower::Run() {
     try {
       status = refresh_();
     } catch (const std::bad_alloc&) {
-      status = kOutOfRam;
+      status = absl::ResourceExhaustedError("the server ran out of RAM");
     }
     rest = std::clamp(kRestPerWork * (Clock::now() - start), kShortestRest, kLongestRest);
     if (!status.ok()) rest = kShortestRest;
@@ -74,4 +72,4 @@ void Follower::Report(const absl::Status& status) {
   if (watcher_) watcher_(IsHealthy(last_));
 }
 
-}  // namespace engram::memory
+}  // namespace engram::cluster

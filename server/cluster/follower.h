@@ -8,7 +8,7 @@
 
 #include "absl/status/status.h"
 
-namespace engram::memory {
+namespace engram::cluster {
 
 // The background thread that keeps a replica close behind its journal, and so is the first to know
 // whether that can be reached.
@@ -36,6 +36,6 @@ class Follower {
   std::thread thread_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::cluster
 
 #endif  // ENGRAM_SERVER_CLUSTER_FOLLOWER_H_

@@ -9,10 +9,10 @@ namespace engram::backup {
 // Reads every snapshot, and then every revision again. If none has moved, all were current between
 // the two passes, which is when the list of memories is checked. Those that moved are next read
 // last and checked first, which leaves the busy ones almost no time to move again.
-absl::StatusOr<std::vector<std::shared_ptr<const memory::Snapshot>>> TakeSnapshots(
-    const memory::Catalog& catalog, absl::FunctionRef<bool()> cancelled) {
-  std::vector<std::shared_ptr<memory::Memory>> memories;
-  std::vector<std::shared_ptr<const memory::Snapshot>> snapshots;
+absl::StatusOr<std::vector<std::shared_ptr<const engine::Snapshot>>> TakeSnapshots(
+    const engine::Catalog& catalog, absl::FunctionRef<bool()> cancelled) {
+  std::vector<std::shared_ptr<engine::Memory>> memories;
+  std::vector<std::shared_ptr<const engine::Snapshot>> snapshots;
   std::vector<size_t> order;
   while (!cancelled()) {
     for (const size_t i : order) snapshots[i] = memories[i]->snapshot();

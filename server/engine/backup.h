@@ -12,8 +12,8 @@ namespace engram::backup {
 
 // The snapshots, by name, that were all current at one instant during the call. It holds up no
 // writer: it looks again until it finds such an instant or is cancelled.
-absl::StatusOr<std::vector<std::shared_ptr<const memory::Snapshot>>> TakeSnapshots(
-    const memory::Catalog& catalog, absl::FunctionRef<bool()> cancelled);
+absl::StatusOr<std::vector<std::shared_ptr<const engine::Snapshot>>> TakeSnapshots(
+    const engine::Catalog& catalog, absl::FunctionRef<bool()> cancelled);
 
 }  // namespace engram::backup
 

@@ -10,7 +10,7 @@
 #include "engram/limits.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 absl::Status Missing(std::string_view name) {
@@ -19,7 +19,7 @@ absl::Status Missing(std::string_view name) {
 }
 
 bool Agree(const std::shared_ptr<Memory>& held,
-           const std::optional<storage::StoredMemory>& stored) {
+           const std::optional<journal::StoredMemory>& stored) {
   return stored ? held != nullptr && held->id() == stored->id : held == nullptr;
 }
 
@@ -29,7 +29,7 @@ bool Agree(const std::shared_ptr<Memory>& held,
 bool LoadsBefore(const MemoryInfo& a, const MemoryInfo& b) {
   const auto scratch = [](const MemoryInfo& info) {
     // The weights that remain are about half of the peak, or in `delta` a quarter.
-    const size_t peak = models::ModelBytes(info.spec, info.items);
+    const size_t peak = ModelBytes(info.spec, info.items);
     return info.spec.model == Model::kDelta ? peak / 4 * 3 : peak / 2;
   };
   return std::pair(scratch(b), a.ram_bytes) < std::pair(scratch(a), b.ram_bytes);
@@ -37,7 +37,7 @@ bool LoadsBefore(const MemoryInfo& a, const MemoryInfo& b) {
 
 }  // namespace
 
-Catalog::Catalog(std::unique_ptr<storage::Journal> journal, size_t max_ram)
+Catalog::Catalog(std::unique_ptr<journal::Journal> journal, size_t max_ram)
     : journal_(std::move(journal)),
       exclusive_(journal_->exclusive()),
       ram_(max_ram, [this] { compactor_.Wake(); }),
@@ -46,7 +46,7 @@ Catalog::Catalog(std::unique_ptr<storage::Journal> journal, size_t max_ram)
                     [this](const Snapshot& stand_in) { LogIfUnloaded(stand_in); }},
       compactor_([this] { return CompactAll(); }) {}
 
-absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(std::unique_ptr<storage::Journal> journal,
+absl::StatusOr<std::unique_ptr<Catalog>> Catalog::Open(std::unique_ptr<journal::Journal> journal,
                                                        size_t max_ram) {
   std::unique_ptr<Catalog> catalog(new Catalog(std::move(journal), max_ram));
   ENGRAM_RETURN_IF_ERROR(catalog->LoadAll());
@@ -67,10 +67,10 @@ absl::Status Catalog::LoadAll() {
   ENGRAM_ASSIGN_OR_RETURN(auto all, journal_->List());
   ENGRAM_RETURN_IF_ERROR(Load(all));
   std::erase_if(all, [this](const auto& stored) { return Held(stored.spec.name) == nullptr; });
-  const auto info = [this](const storage::StoredMemory& stored) {
+  const auto info = [this](const journal::StoredMemory& stored) {
     return Held(stored.spec.name)->snapshot()->Describe();
   };
-  const auto unloaded = [&](const storage::StoredMemory& stored) { return info(stored).unloaded; };
+  const auto unloaded = [&](const journal::StoredMemory& stored) { return info(stored).unloaded; };
   if (std::ranges::any_of(all, unloaded)) std::ranges::stable_sort(all, LoadsBefore, info);
   const std::span rest(std::ranges::find_if(all, unloaded), all.end());
   if (!std::ranges::all_of(rest, unloaded)) ENGRAM_RETURN_IF_ERROR(Load(rest));
@@ -80,9 +80,9 @@ absl::Status Catalog::LoadAll() {
 }
 
 // Loads the memories in turn, in place of any that have their names.
-absl::Status Catalog::Load(std::span<const storage::StoredMemory> memories) {
-  for (const storage::StoredMemory& stored : memories) Add(stored);
-  for (const storage::StoredMemory& stored : memories) {
+absl::Status Catalog::Load(std::span<const journal::StoredMemory> memories) {
+  for (const journal::StoredMemory& stored : memories) Add(stored);
+  for (const journal::StoredMemory& stored : memories) {
     absl::Status status = Held(stored.spec.name)->CatchUp();
     if (absl::IsNotFound(status)) {
       Remove(stored.spec.name);  // another server has just dropped it
@@ -107,11 +107,11 @@ absl::StatusOr<std::shared_ptr<Memory>> Catalog::Create(const MemorySpec& spec) 
         absl::StrFormat("the server holds its limit of %d memories; drop one", kMaxMemories));
   }
   RamBudget::Share reserved(ram_);
-  const size_t bytes = models::ModelBytes(spec, 1);
+  const size_t bytes = ModelBytes(spec, 1);
   ENGRAM_RETURN_IF_ERROR(
       reserved.Grow({}, Memory::kEmpty + Footprint{bytes, bytes}, "this memory"));
   ENGRAM_RETURN_IF_ERROR(ChangeName(spec.name, [&] {
-    ENGRAM_ASSIGN_OR_RETURN(const storage::StoredMemory stored, journal_->Create(spec));
+    ENGRAM_ASSIGN_OR_RETURN(const journal::StoredMemory stored, journal_->Create(spec));
     Add(stored);
     return absl::OkStatus();
   }));
@@ -127,7 +127,7 @@ absl::StatusOr<std::shared_ptr<Memory>> Catalog::Find(std::string_view name, Fre
     if (exclusive_ && memory->snapshot()->unloaded()) ENGRAM_RETURN_IF_ERROR(memory->CatchUp());
     return memory;
   }
-  ENGRAM_ASSIGN_OR_RETURN(std::optional<storage::StoredMemory> stored, journal_->Find(name));
+  ENGRAM_ASSIGN_OR_RETURN(std::optional<journal::StoredMemory> stored, journal_->Find(name));
   return Follow(name, std::move(stored));
 }
 
@@ -174,9 +174,9 @@ absl::Status Catalog::Refresh() {
     const std::lock_guard lock(change_mutex_);
     return ResolveDoubt();
   }
-  std::map<std::string, std::optional<storage::StoredMemory>> names;
+  std::map<std::string, std::optional<journal::StoredMemory>> names;
   ENGRAM_ASSIGN_OR_RETURN(const auto all, journal_->List());
-  for (const storage::StoredMemory& stored : all) names.emplace(stored.spec.name, stored);
+  for (const journal::StoredMemory& stored : all) names.emplace(stored.spec.name, stored);
   {
     const std::lock_guard lock(map_mutex_);
     for (const auto& [name, memory] : memories_) names.try_emplace(name);
@@ -190,7 +190,7 @@ absl::Status Catalog::Refresh() {
   return first_failure;
 }
 
-void Catalog::Watch(Follower::Watcher watcher) {
+void Catalog::Watch(cluster::Follower::Watcher watcher) {
   if (follower_) {
     follower_->Watch(std::move(watcher));
   } else if (watcher) {
@@ -200,7 +200,7 @@ void Catalog::Watch(Follower::Watcher watcher) {
 
 // Brings what is held under `name` up to `stored`, which the journal has just said of it.
 absl::StatusOr<std::shared_ptr<Memory>> Catalog::Follow(
-    std::string_view name, std::optional<storage::StoredMemory> stored) {
+    std::string_view name, std::optional<journal::StoredMemory> stored) {
   std::shared_ptr<Memory> memory = Held(name);
   if (!Agree(memory, stored)) {
     const std::lock_guard lock(change_mutex_);
@@ -214,8 +214,8 @@ absl::StatusOr<std::shared_ptr<Memory>> Catalog::Follow(
 }
 
 // Makes the name stand for the memory that it stands for in the journal. A new one is still empty.
-absl::StatusOr<std::optional<storage::StoredMemory>> Catalog::Reconcile(std::string_view name) {
-  ENGRAM_ASSIGN_OR_RETURN(std::optional<storage::StoredMemory> stored, journal_->Find(name));
+absl::StatusOr<std::optional<journal::StoredMemory>> Catalog::Reconcile(std::string_view name) {
+  ENGRAM_ASSIGN_OR_RETURN(std::optional<journal::StoredMemory> stored, journal_->Find(name));
   if (Agree(Held(name), stored)) return stored;
   if (stored) {
     Add(*stored);
@@ -225,7 +225,7 @@ absl::StatusOr<std::optional<storage::StoredMemory>> Catalog::Reconcile(std::str
   return stored;
 }
 
-std::shared_ptr<Memory> Catalog::Add(const storage::StoredMemory& stored) {
+std::shared_ptr<Memory> Catalog::Add(const journal::StoredMemory& stored) {
   auto memory = std::make_shared<Memory>(surroundings_, stored);
   std::shared_ptr<Memory> replaced;  // freed after the lock
   const std::lock_guard lock(map_mutex_);
@@ -274,4 +274,4 @@ bool Catalog::CompactAll() const {
   return worked;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

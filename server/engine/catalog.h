@@ -17,7 +17,7 @@
 #include "engine/compactor.h"
 #include "engine/memory.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // What a read must see.
 enum class Freshness : uint8_t {
@@ -32,7 +32,7 @@ class Catalog {
  public:
   // Loads every memory that fits in `max_ram`, and from then on follows what others write. Writes
   // that would take the memories' RAM past that are refused.
-  static absl::StatusOr<std::unique_ptr<Catalog>> Open(std::unique_ptr<storage::Journal> journal,
+  static absl::StatusOr<std::unique_ptr<Catalog>> Open(std::unique_ptr<journal::Journal> journal,
                                                        size_t max_ram);
   ~Catalog() { Stop(); }
 
@@ -48,7 +48,7 @@ class Catalog {
 
   // Tells `watcher` whether the journal can be reached: now, and from another thread whenever that
   // changes. It replaces the last watcher, and may be null.
-  void Watch(Follower::Watcher watcher);
+  void Watch(cluster::Follower::Watcher watcher);
 
   RamBudget& ram() const { return ram_; }
 
@@ -59,27 +59,27 @@ class Catalog {
   void WaitUntilCompacted() { compactor_.WaitUntilIdle(); }
 
  private:
-  Catalog(std::unique_ptr<storage::Journal> journal, size_t max_ram);
+  Catalog(std::unique_ptr<journal::Journal> journal, size_t max_ram);
 
   absl::Status LoadAll();
-  absl::Status Load(std::span<const storage::StoredMemory> memories);
+  absl::Status Load(std::span<const journal::StoredMemory> memories);
   void LogIfUnloaded(const Snapshot& snapshot) const;
 
   // Null if none is held.
   std::shared_ptr<Memory> Held(std::string_view name) const;
   size_t Count() const;
   absl::StatusOr<std::shared_ptr<Memory>> Follow(std::string_view name,
-                                                 std::optional<storage::StoredMemory> stored);
+                                                 std::optional<journal::StoredMemory> stored);
   // These need change_mutex_.
   absl::Status ChangeName(std::string_view name, absl::FunctionRef<absl::Status()> change);
   absl::Status ResolveDoubt();
-  absl::StatusOr<std::optional<storage::StoredMemory>> Reconcile(std::string_view name);
-  std::shared_ptr<Memory> Add(const storage::StoredMemory& stored);
+  absl::StatusOr<std::optional<journal::StoredMemory>> Reconcile(std::string_view name);
+  std::shared_ptr<Memory> Add(const journal::StoredMemory& stored);
   void Remove(std::string_view name);
 
   bool CompactAll() const;
 
-  std::unique_ptr<storage::Journal> journal_;
+  std::unique_ptr<journal::Journal> journal_;
   const bool exclusive_;
   bool started_ = false;
   std::atomic<bool> stopping_ = false;
@@ -94,9 +94,9 @@ class Catalog {
   mutable std::mutex map_mutex_;
   std::map<std::string, std::shared_ptr<Memory>, std::less<>> memories_;
   Compactor compactor_;
-  std::optional<Follower> follower_;  // last, since its thread uses the rest
+  std::optional<cluster::Follower> follower_;  // last, since its thread uses the rest
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_CATALOG_H_

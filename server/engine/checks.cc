@@ -7,7 +7,7 @@
 #include "engram/limits.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 bool IsName(std::string_view name) {
@@ -83,7 +83,7 @@ absl::Status CheckItem(const bits::Layout& layout, const Item& item) {
   return CheckTags(item.tags);
 }
 
-absl::Status CheckQuestion(const models::Question& question) {
+absl::Status CheckQuestion(const networks::Question& question) {
   const QueryOptions& options = question.options;
   if (options.top == 0U) return Invalid("top: is 0, but must be at least 1");
   if (options.diagonal && !(*options.diagonal >= 0 && *options.diagonal <= 1)) {
@@ -95,11 +95,11 @@ absl::Status CheckQuestion(const models::Question& question) {
   for (const auto& [name, given] : {std::pair{"clamp", options.clamp},
                                     {"update", options.update.has_value()},
                                     {"max_steps", options.max_steps.has_value()}}) {
-    if (given && question.call == models::Call::kRecall) {
+    if (given && question.call == networks::Call::kRecall) {
       return Invalid("%s: only Complete has this option", name);
     }
   }
   return CheckTags(options.tags);
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

@@ -10,14 +10,14 @@
 #include "engram/types.h"
 #include "networks/common/network.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 absl::Status CheckSpec(const MemorySpec& spec);
 absl::Status CheckId(std::string_view id);
 absl::Status CheckItem(const bits::Layout& layout, const Item& item);
 // What holds for every model. The model has its own say too.
-absl::Status CheckQuestion(const models::Question& question);
+absl::Status CheckQuestion(const networks::Question& question);
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_CHECKS_H_

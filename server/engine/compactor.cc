@@ -6,7 +6,7 @@
 #include <new>
 #include <utility>
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 constexpr int kRestPerWork = 2;
@@ -60,4 +60,4 @@ void Compactor::Run() {
   }
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

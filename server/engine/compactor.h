@@ -6,7 +6,7 @@
 #include <mutex>
 #include <thread>
 
-namespace engram::memory {
+namespace engram::engine {
 
 // The background thread that merges segments.
 class Compactor {
@@ -33,6 +33,6 @@ class Compactor {
   std::thread thread_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_COMPACTOR_H_

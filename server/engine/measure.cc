@@ -6,7 +6,7 @@
 
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 constexpr size_t kSampleSize = 64;
@@ -35,21 +35,21 @@ Pattern Damaged(Pattern key, bool only_ones, std::minstd_rand& random) {
 absl::StatusOr<uint32_t> CountRight(const Snapshot& snapshot, std::span<const bits::Place> items,
                                     std::span<const Cue> cues, uint32_t steps, Task& task) {
   const MemorySpec& spec = snapshot.spec();
-  models::Question question{.cancelled = std::cref(task.cancelled())};
+  networks::Question question{.cancelled = std::cref(task.cancelled())};
   if (!spec.hetero() && spec.coding != Coding::kBinary) {
-    question.call = models::Call::kComplete;
+    question.call = networks::Call::kComplete;
     if (spec.model != Model::kWillshaw) question.options.max_steps = steps;
   }
   Claim ram(task);
-  ENGRAM_RETURN_IF_ERROR(ram.Resize(models::AskBytes(spec, question, 0, cues.size())));
+  ENGRAM_RETURN_IF_ERROR(ram.Resize(AskBytes(spec, question, 0, cues.size())));
   const bits::Layout& layout = snapshot.items().layout();
-  std::vector<models::Outcome> outcomes(cues.size());
+  std::vector<Outcome> outcomes(cues.size());
   snapshot.model().Ask({layout}, question, {}, {}, cues, outcomes);
   ENGRAM_RETURN_IF_ERROR(task.CheckWanted());
   uint32_t right = 0;
   for (size_t i = 0; i < cues.size(); ++i) {
     const bits::Row row = snapshot.items()[items[i]].row;
-    const models::Output& output = outcomes[i].output;
+    const networks::Output& output = outcomes[i].output;
     right += (spec.hetero() ? output.value == layout.ValuePattern(row)
                             : output.key == layout.KeyPattern(row));
   }
@@ -79,4 +79,4 @@ absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Task& 
   return load;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

@@ -12,7 +12,7 @@
 #include "engine/replay.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 // A load that did not fit is followed by a rest this many times as long.
@@ -37,11 +37,11 @@ size_t BytesToStore(const Snapshot& snapshot, const ItemList& batch, bool unless
 struct Memory::Pending {
   std::shared_ptr<const Snapshot> snapshot;
   RamBudget::Share growth;
-  std::vector<storage::Revision> revisions;
+  std::vector<journal::Revision> revisions;
   std::deque<bits::Buffer<char>> records;  // what the revisions point into
 };
 
-Memory::Memory(const Surroundings& around, const storage::StoredMemory& stored)
+Memory::Memory(const Surroundings& around, const journal::StoredMemory& stored)
     : around_(around),
       id_(stored.id),
       ram_(around.budget),
@@ -83,7 +83,7 @@ void Memory::Publish(std::shared_ptr<const Snapshot> next) {
   }
 }
 
-absl::Status Memory::CatchUp(std::optional<storage::Position> seen) {
+absl::Status Memory::CatchUp(std::optional<journal::Position> seen) {
   // A higher revision proves nothing, since the journal may have gone back in time.
   if (snapshot()->position() == seen) return absl::OkStatus();
   Want mine{seen};
@@ -107,7 +107,7 @@ absl::Status Memory::CatchUp(std::optional<storage::Position> seen) {
 }
 
 // A load reads every item, so small changes earn another only now and then.
-bool Memory::IsWorthLoading(const Unloaded& unloaded, std::optional<storage::Position> seen) const {
+bool Memory::IsWorthLoading(const Unloaded& unloaded, std::optional<journal::Position> seen) const {
   const size_t live = around_.budget.usage().data.live;
   if (live + around_.budget.leftover_limit() <= live_when_unloaded_) return true;
   const bool changed = live < live_when_unloaded_ || (seen && seen != unloaded.position);
@@ -120,7 +120,7 @@ absl::Status Memory::Reload() {
   Claim ram(task);
   std::shared_ptr<const Snapshot> from = snapshot();
   const auto empty = [&] { return std::make_shared<Snapshot>(snapshot()->spec()); };
-  const bool had_items = from->position() != storage::Position();
+  const bool had_items = from->position() != journal::Position();
   auto next = Replay(around_.journal, id_, had_items ? from : empty(), task, ram);
   from.reset();
   if (absl::IsOutOfRange(next.status())) next = Replay(around_.journal, id_, empty(), task, ram);
@@ -190,7 +190,7 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Memory::Submit(Judge judge, Task
 
 // Gives each write its outcome. Only a commit that surely did not happen is tried again.
 void Memory::Settle(std::span<Write* const> writes) {
-  std::unique_ptr<storage::Journal::Turn> turn;
+  std::unique_ptr<journal::Journal::Turn> turn;
   std::chrono::milliseconds took{};
   absl::Status status;
   bool refused_whole = false;
@@ -259,7 +259,7 @@ absl::Status Memory::Stage(const Write& write, Pending& pending) {
   ENGRAM_ASSIGN_OR_RETURN(Edit edit, write.judge(before));
   if (edit.removed.empty() && edit.added.empty()) return absl::OkStatus();
 
-  storage::Revision revision{before.position(), std::move(edit.removed), {}, stamps_()};
+  journal::Revision revision{before.position(), std::move(edit.removed), {}, stamps_()};
   SegmentBuilder builder(before.items().layout(), around_.budget.segment_bytes());
   if (!edit.added.empty()) {
     revision.added = edit.batch->Encode(pending.records.emplace_back(), edit.added);
@@ -311,4 +311,4 @@ bool Memory::Compact(bool clean_up) {
   return true;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

@@ -21,7 +21,7 @@
 #include "journal/group_commit.h"
 #include "journal/journal.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 struct StoreOutcome {
   std::shared_ptr<const Snapshot> snapshot;  // the first that holds the items
@@ -36,7 +36,7 @@ struct DeleteOutcome {
 
 // What all memories of a server share.
 struct Surroundings {
-  storage::Journal& journal;
+  journal::Journal& journal;
   RamBudget& budget;
   std::function<void()> merge_due;  // called when Compact may have work to do
   std::function<bool()> stopping;   // once it holds, catching up and merging give up
@@ -53,10 +53,10 @@ class Memory {
   static constexpr Footprint kEmpty{4096, 4096};
 
   // Empty until CatchUp. `around` must outlive it.
-  Memory(const Surroundings& around, const storage::StoredMemory& stored);
+  Memory(const Surroundings& around, const journal::StoredMemory& stored);
   ~Memory();
 
-  storage::MemoryId id() const { return id_; }
+  journal::MemoryId id() const { return id_; }
   // A stand-in if the memory is not loaded. To answer from it, use Read.
   std::shared_ptr<const Snapshot> snapshot() const;
   absl::StatusOr<std::shared_ptr<const Snapshot>> Read() const;
@@ -64,7 +64,7 @@ class Memory {
   // Applies what the journal holds and the snapshot lacks. Concurrent callers share the work. There
   // is none if the snapshot stands at `seen`, where the journal was just found to stand. A memory
   // that does not fit is unloaded, which is no error here, and is tried again when it might fit.
-  absl::Status CatchUp(std::optional<storage::Position> seen = std::nullopt);
+  absl::Status CatchUp(std::optional<journal::Position> seen = std::nullopt);
 
   // A write that changes nothing is judged on the snapshot alone, so catch up first.
   absl::StatusOr<StoreOutcome> Store(const ItemList& batch, std::optional<uint32_t> unless_within,
@@ -93,7 +93,7 @@ class Memory {
   };
   struct Pending;
   struct Want {
-    std::optional<storage::Position> position;
+    std::optional<journal::Position> position;
     absl::Status outcome;
   };
 
@@ -104,13 +104,13 @@ class Memory {
   absl::Status Stage(const Write& write, Pending& pending);
   // These need publish_mutex_.
   absl::Status Reload();
-  bool IsWorthLoading(const Unloaded& unloaded, std::optional<storage::Position> seen) const;
+  bool IsWorthLoading(const Unloaded& unloaded, std::optional<journal::Position> seen) const;
   void Publish(std::shared_ptr<const Snapshot> next);
 
   const Surroundings& around_;
-  const storage::MemoryId id_;
-  storage::GroupCommit<Write> writes_;
-  storage::GroupCommit<Want> catch_ups_;
+  const journal::MemoryId id_;
+  journal::GroupCommit<Write> writes_;
+  journal::GroupCommit<Want> catch_ups_;
 
   // Held while a write is prepared, which may take long. It comes before publish_mutex_.
   std::mutex write_mutex_;
@@ -129,6 +129,6 @@ class Memory {
   std::shared_ptr<const Snapshot> snapshot_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_MEMORY_H_

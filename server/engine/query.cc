@@ -7,7 +7,7 @@
 #include "engram/status.h"
 #include "search/parallel.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 constexpr size_t kCuesPerThread = 1024;
@@ -29,9 +29,9 @@ Query::Selection::Selection(std::span<const bits::TableView> from) {
   for (const auto& [table, allowed] : from) views.push_back({table, &slots.emplace_back(*allowed)});
 }
 
-absl::StatusOr<Query> Query::Prepare(const Snapshot& snapshot, models::Call call,
+absl::StatusOr<Query> Query::Prepare(const Snapshot& snapshot, networks::Call call,
                                      QueryOptions options, Task& task) {
-  models::Question question{call, std::move(options), std::cref(task.cancelled())};
+  networks::Question question{call, std::move(options), std::cref(task.cancelled())};
   ENGRAM_RETURN_IF_ERROR(CheckQuestion(question));
   ENGRAM_RETURN_IF_ERROR(snapshot.model().Check(question));
   Query query(snapshot, std::move(question), task);
@@ -46,7 +46,7 @@ absl::StatusOr<Query> Query::Prepare(const Snapshot& snapshot, models::Call call
   return query;
 }
 
-Query::Query(const Snapshot& snapshot, models::Question question, Task& task)
+Query::Query(const Snapshot& snapshot, networks::Question question, Task& task)
     : snapshot_(snapshot),
       task_(task),
       question_(std::move(question)),
@@ -64,7 +64,7 @@ Query::Query(const Snapshot& snapshot, models::Question question, Task& task)
   if (options.top) wanted_.top = *options.top;
 }
 
-absl::StatusOr<std::span<const models::Outcome>> Query::Next(std::span<const Cue> cues) {
+absl::StatusOr<std::span<const Outcome>> Query::Next(std::span<const Cue> cues) {
   paging_.reset();
   for (bool answered = false; !answered;) {
     const size_t count = std::min(most_cues_, cues.size());
@@ -96,12 +96,12 @@ absl::StatusOr<bool> Query::NextMatches() {
   for (const bits::Hit& hit : matches) paging_->unseen.slots[hit.place.table].Erase(hit.place.slot);
   decltype(outcomes_[0].matches)().swap(matches);
 
-  models::Stored unseen = snapshot_.stored();
+  Stored unseen = snapshot_.stored();
   unseen.tagged = paging_->unseen.views;
-  models::Question question = question_;
+  networks::Question question = question_;
   question.options.explain = false;
   const bits::Wanted page{std::min(paging_->left, most_hits_), wanted_.radius, /*ties=*/false};
-  models::Outcome next;
+  Outcome next;
   const size_t held = step_ram_.bytes();
   ENGRAM_RETURN_IF_ERROR(step_ram_.Grow(page.top * bits::kBytesPerHit));
   if (!snapshot_.model().Ask(unseen, question, page, {question.cancelled}, {paging_->cue, 1},
@@ -114,21 +114,21 @@ absl::StatusOr<bool> Query::NextMatches() {
   return true;
 }
 
-models::Stored Query::stored() const {
-  models::Stored stored = snapshot_.stored();
+Stored Query::stored() const {
+  Stored stored = snapshot_.stored();
   if (tagged_) stored.tagged = tagged_->views;
   return stored;
 }
 
 size_t Query::BytesFor(size_t cues, size_t hits) const {
-  return models::AskBytes(snapshot_.spec(), question_, snapshot_.items().size(), cues) +
+  return AskBytes(snapshot_.spec(), question_, snapshot_.items().size(), cues) +
          (hits + cues * std::min(wanted_.top - 1, kUnnoticedHits / 2)) * bits::kBytesPerHit;
 }
 
 absl::StatusOr<bool> Query::Ask(std::span<const Cue> cues, const bits::Wanted& wanted,
                                 size_t max_hits) {
   // Whatever the last step held is given back first, so as not to hold it through a wait.
-  outcomes_ = std::vector<models::Outcome>();
+  outcomes_ = std::vector<Outcome>();
   step_ram_.Shrink(0);
   // Threads that share a cue each keep their own best, which are then merged.
   const size_t most_each = std::min(wanted.top, snapshot_.items().size()) * (bits::Threads() + 1);
@@ -148,7 +148,7 @@ absl::StatusOr<bool> Query::Ask(std::span<const Cue> cues, const bits::Wanted& w
 void Query::KeepOnlyOutcomes() {
   const size_t patterns = 2 * 8 * snapshot_.items().layout().row_words();
   size_t bytes = 0;
-  for (models::Outcome& outcome : outcomes_) {
+  for (Outcome& outcome : outcomes_) {
     if (outcome.matches.size() > kUsualHitsPerCue) outcome.matches.shrink_to_fit();
     bytes += sizeof(outcome) + patterns + outcome.matches.capacity() * sizeof(bits::Hit);
     for (const Step& step : outcome.output.trace) {
@@ -158,7 +158,7 @@ void Query::KeepOnlyOutcomes() {
   step_ram_.Shrink(bytes);
 }
 
-Verdict Query::VerdictOf(const models::Outcome& outcome) const {
+Verdict Query::VerdictOf(const Outcome& outcome) const {
   if (outcome.spurious) return Verdict::kSpurious;
   if (outcome.matches.empty()) return Verdict::kNoMatch;
   if (outcome.tied) return Verdict::kAmbiguous;
@@ -166,4 +166,4 @@ Verdict Query::VerdictOf(const models::Outcome& outcome) const {
   return Verdict::kNearest;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

@@ -10,7 +10,7 @@
 #include "engine/ram/task.h"
 #include "engine/snapshot.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // One Recall or Complete on a snapshot. It answers piece by piece, so that its RAM is bounded
 // however many cues there are, and however many matches one of them has.
@@ -18,12 +18,12 @@ class Query {
  public:
   // Refuses options that are out of range, or that the call or the model lacks. The snapshot and
   // the task must outlive it.
-  static absl::StatusOr<Query> Prepare(const Snapshot& snapshot, models::Call call,
+  static absl::StatusOr<Query> Prepare(const Snapshot& snapshot, networks::Call call,
                                        QueryOptions options, Task& task);
 
   // Answers the first of `cues`: at least one, and as many as fit a step. Each side of a cue is
   // empty or has the memory's width. The outcomes last until the next call.
-  absl::StatusOr<std::span<const models::Outcome>> Next(std::span<const Cue> cues);
+  absl::StatusOr<std::span<const Outcome>> Next(std::span<const Cue> cues);
 
   // A cue with more matches than fit a step is answered alone, with the best of them. Each call of
   // this puts the next best in their place in its outcome, until it returns false.
@@ -32,7 +32,7 @@ class Query {
   // Later outcomes have at most one match, for a caller that has no room for them anyway.
   void WantOnlyBest() { wanted_.top = 1; }
 
-  Verdict VerdictOf(const models::Outcome& outcome) const;
+  Verdict VerdictOf(const Outcome& outcome) const;
   bool has_radius() const { return has_radius_; }
 
  private:
@@ -50,9 +50,9 @@ class Query {
     Selection unseen;
   };
 
-  Query(const Snapshot& snapshot, models::Question question, Task& task);
+  Query(const Snapshot& snapshot, networks::Question question, Task& task);
 
-  models::Stored stored() const;
+  Stored stored() const;
   // The RAM for a step of that many cues, and hits among them.
   size_t BytesFor(size_t cues, size_t hits) const;
   // Fills `outcomes_`. Returns false if there turn out to be more than `max_hits`.
@@ -61,7 +61,7 @@ class Query {
 
   const Snapshot& snapshot_;
   Task& task_;
-  models::Question question_;
+  networks::Question question_;
   bits::Wanted wanted_;
   bool has_radius_;
   size_t most_cues_;  // in a step
@@ -72,9 +72,9 @@ class Query {
   Claim step_ram_;
   std::optional<Selection> tagged_;
   std::optional<Paging> paging_;
-  std::vector<models::Outcome> outcomes_;
+  std::vector<Outcome> outcomes_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_QUERY_H_

@@ -9,7 +9,7 @@
 #include "engine/ram/ram_errors.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 // Gathers what a journal reads out. Once that no longer fits, it lets go of it and only counts.
@@ -28,12 +28,12 @@ class Replayer {
     });
   }
 
-  absl::Status Add(std::span<const storage::Record> records) {
+  absl::Status Add(std::span<const journal::Record> records) {
     ENGRAM_RETURN_IF_ERROR(task_.CheckWanted());
     items_ += records.size();
-    for (const storage::Record& record : records) record_bytes_ += record.bytes.size();
+    for (const journal::Record& record : records) record_bytes_ += record.bytes.size();
     return WhileItFits([&] {
-      for (const storage::Record& record : records) {
+      for (const journal::Record& record : records) {
         ENGRAM_RETURN_IF_ERROR(builder_->Next().AddRecord(record.bytes, record.sequence));
       }
       // The open list may be copied as it grows, and again as it becomes a segment.
@@ -43,7 +43,7 @@ class Replayer {
     });
   }
 
-  absl::StatusOr<std::shared_ptr<const Snapshot>> Finish(storage::Position position) {
+  absl::StatusOr<std::shared_ptr<const Snapshot>> Finish(journal::Position position) {
     std::shared_ptr<const Snapshot> next;
     const auto apply = [&] {
       Segments added = std::move(*builder_).Finish();
@@ -64,7 +64,7 @@ class Replayer {
         record_bytes_ - std::min(record_bytes_, items_ * record::PatternBytes(layout_));
     const size_t bytes = next != nullptr ? next->footprint().live
                                          : Segment::BytesFor(layout_, {items_, details}) +
-                                               models::ModelBytes(from_.spec(), items_);
+                                               ModelBytes(from_.spec(), items_);
     return std::make_shared<Snapshot>(from_.spec(), Unloaded{position, items_, bytes});
   }
 
@@ -100,18 +100,18 @@ class Replayer {
 
 }  // namespace
 
-absl::StatusOr<std::shared_ptr<const Snapshot>> Replay(storage::Journal& journal,
-                                                       storage::MemoryId id,
+absl::StatusOr<std::shared_ptr<const Snapshot>> Replay(journal::Journal& journal,
+                                                       journal::MemoryId id,
                                                        const std::shared_ptr<const Snapshot>& from,
                                                        Task& task, Claim& ram) {
   Replayer replayer(*from, task, ram);
-  const storage::ChangeReader reader{
+  const journal::ChangeReader reader{
       .removed = [&](std::span<const uint64_t> sequences) { return replayer.Remove(sequences); },
-      .added = [&](std::span<const storage::Record> records) { return replayer.Add(records); }};
-  ENGRAM_ASSIGN_OR_RETURN(const storage::Position position,
+      .added = [&](std::span<const journal::Record> records) { return replayer.Add(records); }};
+  ENGRAM_ASSIGN_OR_RETURN(const journal::Position position,
                           journal.Read(id, from->position(), reader));
   if (position == from->position()) return from;
   return replayer.Finish(position);
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

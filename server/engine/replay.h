@@ -8,16 +8,16 @@
 #include "engine/snapshot.h"
 #include "journal/journal.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // The snapshot that `from` becomes by what the journal has seen since. If that does not fit in the
 // task's budget, it is a stand-in that gives the size of the items that were to be added. `ram`,
 // a claim of that task, is left covering what is new. Errors are those of Journal::Read and Claim.
-absl::StatusOr<std::shared_ptr<const Snapshot>> Replay(storage::Journal& journal,
-                                                       storage::MemoryId id,
+absl::StatusOr<std::shared_ptr<const Snapshot>> Replay(journal::Journal& journal,
+                                                       journal::MemoryId id,
                                                        const std::shared_ptr<const Snapshot>& from,
                                                        Task& task, Claim& ram);
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_REPLAY_H_

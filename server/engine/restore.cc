@@ -17,9 +17,9 @@
 namespace engram::backup {
 namespace {
 
-using storage::Journal;
-using storage::kRestoreMarker;
-using storage::StoredMemory;
+using journal::Journal;
+using journal::kRestoreMarker;
+using journal::StoredMemory;
 
 absl::StatusOr<std::optional<StoredMemory>> FindMarker(Journal& journal) {
   ENGRAM_ASSIGN_OR_RETURN(const auto memories, journal.List());
@@ -31,7 +31,7 @@ absl::StatusOr<std::optional<StoredMemory>> FindMarker(Journal& journal) {
 
 absl::Status Append(Journal& journal, StoredMemory& memory,
                     std::span<const std::string_view> records) {
-  const storage::Revision revision{memory.position, {}, {records.begin(), records.end()}};
+  const journal::Revision revision{memory.position, {}, {records.begin(), records.end()}};
   ENGRAM_RETURN_IF_ERROR(journal.Commit(memory.id, {&revision, 1}));
   ++memory.position.revision;
   memory.position.next_sequence += records.size();
@@ -43,11 +43,11 @@ absl::Status Undo(Journal& journal) {
   ENGRAM_ASSIGN_OR_RETURN(const auto marker, FindMarker(journal));
   if (!marker) return absl::OkStatus();
   std::set<std::string> names;
-  const storage::ChangeReader reader{
+  const journal::ChangeReader reader{
       .removed = [](std::span<const uint64_t>) { return absl::OkStatus(); },
       .added =
-          [&](std::span<const storage::Record> records) {
-            for (const storage::Record& record : records) names.emplace(record.bytes);
+          [&](std::span<const journal::Record> records) {
+            for (const journal::Record& record : records) names.emplace(record.bytes);
             return absl::OkStatus();
           }};
   ENGRAM_RETURN_IF_ERROR(journal.Read(marker->id, {}, reader).status());
@@ -89,8 +89,8 @@ class RecordCheck {
   explicit RecordCheck(const MemorySpec& spec) : layout_(bits::Layout::Of(spec)) {}
 
   absl::Status Add(std::span<const std::string_view> records) {
-    memory::ItemList read(layout_);
-    memory::ItemList stored(layout_);
+    engine::ItemList read(layout_);
+    engine::ItemList stored(layout_);
     Item item;
     for (const std::string_view record : records) {
       ENGRAM_RETURN_IF_ERROR(read.AddRecord(record, ids_.size()));
@@ -165,7 +165,7 @@ absl::Status Restore(const Verified& backup, Journal& journal) {
 
 absl::Status CheckNoPartialRestore(Journal& journal) {
   ENGRAM_ASSIGN_OR_RETURN(const auto marker, FindMarker(journal));
-  return marker ? storage::PartialRestore() : absl::OkStatus();
+  return marker ? journal::PartialRestore() : absl::OkStatus();
 }
 
 }  // namespace engram::backup

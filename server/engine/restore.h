@@ -22,10 +22,10 @@ absl::StatusOr<Verified> Verify(const std::filesystem::path& path);
 
 // Adds all of the backup's memories to the journal, or none: AlreadyExists if it has one of the
 // names. What an interrupted restore left is removed first. No server may be using the journal.
-absl::Status Restore(const Verified& backup, storage::Journal& journal);
+absl::Status Restore(const Verified& backup, journal::Journal& journal);
 
 // FailedPrecondition if the journal holds part of a restore, and so must not be served.
-absl::Status CheckNoPartialRestore(storage::Journal& journal);
+absl::Status CheckNoPartialRestore(journal::Journal& journal);
 
 }  // namespace engram::backup
 

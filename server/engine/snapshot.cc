@@ -6,7 +6,7 @@
 #include "engine/checks.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 // The rows of the `count` items that are numbered `sequence` and up.
@@ -23,12 +23,12 @@ std::vector<bits::Row> RowsFrom(const ItemSet& items, uint64_t sequence, size_t 
 }  // namespace
 
 Snapshot::Snapshot(const MemorySpec& spec, std::optional<Unloaded> unloaded)
-    : Snapshot(spec, {}, ItemSet(bits::Layout::Of(spec)), models::MakeModel(spec)) {
+    : Snapshot(spec, {}, ItemSet(bits::Layout::Of(spec)), MakeResponder(spec)) {
   unloaded_ = unloaded;
 }
 
-Snapshot::Snapshot(MemorySpec spec, storage::Position position, ItemSet items,
-                   std::shared_ptr<const models::Model> model)
+Snapshot::Snapshot(MemorySpec spec, journal::Position position, ItemSet items,
+                   std::shared_ptr<const Responder> model)
     : spec_(std::move(spec)),
       position_(position),
       items_(std::move(items)),
@@ -36,8 +36,8 @@ Snapshot::Snapshot(MemorySpec spec, storage::Position position, ItemSet items,
       model_(std::move(model)) {}
 
 std::shared_ptr<const Snapshot> Snapshot::Apply(std::span<const uint64_t> removed, Segments added,
-                                                storage::Position position,
-                                                const models::Cancelled& cancelled) const {
+                                                journal::Position position,
+                                                const networks::Cancelled& cancelled) const {
   const std::vector<bits::Place> places = items_.Find(removed);
   ItemSet items = items_;
   items.Remove(places);
@@ -50,11 +50,11 @@ std::shared_ptr<const Snapshot> Snapshot::Apply(std::span<const uint64_t> remove
     removed_rows.reserve(places.size());
     for (const bits::Place place : places) removed_rows.push_back(items_[place].row);
     added_rows = RowsFrom(items, position_.next_sequence, items.size() - kept);
-    return models::Change{.removed = removed_rows,
-                          .added = added_rows,
-                          .all = [&] { return RowsFrom(items, 0, items.size()); },
-                          .count = items.size(),
-                          .cancelled = std::cref(cancelled)};
+    return networks::Change{.removed = removed_rows,
+                            .added = added_rows,
+                            .all = [&] { return RowsFrom(items, 0, items.size()); },
+                            .count = items.size(),
+                            .cancelled = std::cref(cancelled)};
   });
   if (cancelled()) return nullptr;
   return std::make_shared<Snapshot>(spec_, position, std::move(items), std::move(model));
@@ -63,8 +63,8 @@ std::shared_ptr<const Snapshot> Snapshot::Apply(std::span<const uint64_t> remove
 size_t Snapshot::BytesToApply(size_t removed, size_t added, size_t added_bytes) const {
   // A network may be larger with fewer items, where that changes its form.
   const size_t most = items_.size() + added;
-  const size_t model = std::max(models::ModelBytes(spec_, most),
-                                models::ModelBytes(spec_, most - std::min(most, removed)));
+  const size_t model =
+      std::max(ModelBytes(spec_, most), ModelBytes(spec_, most - std::min(most, removed)));
   return model - std::min(model, model_->bytes()) + items_.BytesToChange(added_bytes) +
          removed * (2 * sizeof(bits::Place) + sizeof(bits::Row));
 }
@@ -89,7 +89,7 @@ void Snapshot::Retire(const Snapshot* successor, RamBudget& budget) const {
 
 Footprint Snapshot::footprint() const {
   const size_t weights = model_->bytes();
-  const size_t peak = std::max(weights, models::ModelBytes(spec_, items_.size()));
+  const size_t peak = std::max(weights, ModelBytes(spec_, items_.size()));
   return items_.footprint() + Footprint{weights, weights, peak - weights};
 }
 
@@ -125,4 +125,4 @@ size_t Snapshot::BytesToFind(std::span<const std::string_view> ids) {
   return total;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

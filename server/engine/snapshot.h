@@ -11,14 +11,14 @@
 
 #include "absl/status/statusor.h"
 #include "engine/items/item_set.h"
-#include "engine/models/model.h"
+#include "engine/models/responder.h"
 #include "journal/journal.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // What is known of a memory that the server has too little RAM to load.
 struct Unloaded {
-  storage::Position position;
+  journal::Position position;
   size_t items = 0;
   size_t bytes = 0;  // about what it would take
 };
@@ -28,14 +28,14 @@ class Snapshot {
  public:
   // Empty, at revision 0. With `unloaded`, it only stands in for a memory that did not fit.
   explicit Snapshot(const MemorySpec& spec, std::optional<Unloaded> unloaded = std::nullopt);
-  Snapshot(MemorySpec spec, storage::Position position, ItemSet items,
-           std::shared_ptr<const models::Model> model);
+  Snapshot(MemorySpec spec, journal::Position position, ItemSet items,
+           std::shared_ptr<const Responder> model);
 
   // The memory at `position`: without the ascending sequences `removed`, and with `added`. Every
   // write, start-up and catch-up goes through here. Null if it was cancelled.
   std::shared_ptr<const Snapshot> Apply(std::span<const uint64_t> removed, Segments added,
-                                        storage::Position position,
-                                        const models::Cancelled& cancelled) const;
+                                        journal::Position position,
+                                        const networks::Cancelled& cancelled) const;
   // The most RAM that Apply takes, beyond the `added_bytes` of the segments that it is given.
   size_t BytesToApply(size_t removed, size_t added, size_t added_bytes) const;
   // The same revision, with its items arranged anew.
@@ -45,11 +45,11 @@ class Snapshot {
   void Retire(const Snapshot* successor, RamBudget& budget) const;
 
   const MemorySpec& spec() const { return spec_; }
-  storage::Position position() const { return position_; }
+  journal::Position position() const { return position_; }
   uint64_t revision() const { return position_.revision; }
   const ItemSet& items() const { return items_; }
-  const models::Model& model() const { return *model_; }
-  models::Stored stored() const { return {items_.layout(), views_, views_}; }
+  const Responder& model() const { return *model_; }
+  Stored stored() const { return {items_.layout(), views_, views_}; }
   Footprint footprint() const;
 
   const std::optional<Unloaded>& unloaded() const { return unloaded_; }
@@ -66,13 +66,13 @@ class Snapshot {
 
  private:
   MemorySpec spec_;
-  storage::Position position_;
+  journal::Position position_;
   ItemSet items_;
   std::vector<bits::TableView> views_;
-  std::shared_ptr<const models::Model> model_;
+  std::shared_ptr<const Responder> model_;
   std::optional<Unloaded> unloaded_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_SNAPSHOT_H_

@@ -37,7 +37,7 @@ absl::Status Handle(const v1::BackupRequest& request, Exchange<v1::BackupRespons
   for (auto& snapshot : snapshots) {
     writer.AddMemory(snapshot->spec());
     if (!send_if_full()) return status;
-    const memory::ItemSet& items = snapshot->items();
+    const engine::ItemSet& items = snapshot->items();
     items.ForEach(0, [&](bits::Place place) {
       writer.AddItem(items.layout(), items[place]);
       return send_if_full();

@@ -20,8 +20,8 @@ const Message& Prototype(const google::protobuf::Descriptor* type) {
 
 class GuardedMethod final : public grpc::internal::MethodHandler {
  public:
-  GuardedMethod(Guard& guard, const google::protobuf::MethodDescriptor& rpc, const Method& method,
-                GuardedService::Handler handler)
+  GuardedMethod(api::Guard& guard, const google::protobuf::MethodDescriptor& rpc,
+                const api::Method& method, GuardedService::Handler handler)
       : guard_(guard),
         method_(method),
         handler_(std::move(handler)),
@@ -41,14 +41,14 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
 
  private:
   absl::Status Converse(WireCall& wire) const {
-    Call call(guard_, method_, wire, many_responses_);
+    api::Call call(guard_, method_, wire, many_responses_);
     ENGRAM_RETURN_IF_ERROR(call.Admit());
     do {
       Bytes request;
       ENGRAM_RETURN_IF_ERROR(call.Receive([&] { request = wire.Receive(); }));
       if (!request) return many_requests_ ? absl::OkStatus() : Invalid("the call has no request");
 
-      memory::Claim last_ram(call.task());
+      engine::Claim last_ram(call.task());
       Bytes last;
       ENGRAM_RETURN_IF_ERROR(call.Run(SizeOf(request), [&] {
         ENGRAM_ASSIGN_OR_RETURN(last, Answer(std::move(request), call, wire));
@@ -61,8 +61,8 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
   }
 
   // Gives the last response. All else is freed by then, so that a slow or idle caller holds little.
-  absl::StatusOr<Bytes> Answer(Bytes bytes, Call& call, WireCall& wire) const {
-    memory::Claim ram(call.task());
+  absl::StatusOr<Bytes> Answer(Bytes bytes, api::Call& call, WireCall& wire) const {
+    engine::Claim ram(call.task());
     alignas(8) char first_block[1024];
     google::protobuf::ArenaOptions options;
     options.initial_block = first_block;
@@ -81,8 +81,8 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
     return Serialize(*response);
   }
 
-  Guard& guard_;
-  const Method method_;
+  api::Guard& guard_;
+  const api::Method method_;
   const GuardedService::Handler handler_;
   const std::string path_;
   const Message& request_;
@@ -94,7 +94,7 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
 }  // namespace
 
 // To gRPC every method is a stream both ways, so that it reads no request until it is asked to.
-void GuardedService::Add(const google::protobuf::MethodDescriptor& rpc, const Method& method,
+void GuardedService::Add(const google::protobuf::MethodDescriptor& rpc, const api::Method& method,
                          Handler handler) {
   auto* const guarded = new GuardedMethod(guard_, rpc, method, std::move(handler));
   AddMethod(new grpc::internal::RpcServiceMethod(

@@ -19,9 +19,9 @@ struct Turn {
   const google::protobuf::Message& request;
   // The handler leaves its last or only response here.
   google::protobuf::Message& response;
-  memory::Task& task;
+  engine::Task& task;
   // For what must last until that response has been serialized.
-  memory::Claim& ram;
+  engine::Claim& ram;
   // In a stream, sends a response that is not the last.
   absl::FunctionRef<absl::Status(const google::protobuf::Message&)> send;
 };
@@ -31,13 +31,14 @@ class GuardedService final : public grpc::Service {
  public:
   using Handler = std::function<absl::Status(const Turn&)>;
 
-  explicit GuardedService(Guard& guard) : guard_(guard) {}
+  explicit GuardedService(api::Guard& guard) : guard_(guard) {}
 
   // The handler's messages have the types that `rpc` gives.
-  void Add(const google::protobuf::MethodDescriptor& rpc, const Method& method, Handler handler);
+  void Add(const google::protobuf::MethodDescriptor& rpc, const api::Method& method,
+           Handler handler);
 
  private:
-  Guard& guard_;
+  api::Guard& guard_;
 };
 
 }  // namespace engram::rpc

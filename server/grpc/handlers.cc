@@ -22,11 +22,11 @@ namespace {
 constexpr uint32_t kPageSize = 1000;
 constexpr int kWeightsPerResponse = 1 << 17;
 
-memory::Freshness Allowing(bool stale) {
-  return stale ? memory::Freshness::kStale : memory::Freshness::kFresh;
+engine::Freshness Allowing(bool stale) {
+  return stale ? engine::Freshness::kStale : engine::Freshness::kFresh;
 }
 
-absl::StatusOr<std::shared_ptr<const memory::Snapshot>> Current(memory::Catalog& catalog,
+absl::StatusOr<std::shared_ptr<const engine::Snapshot>> Current(engine::Catalog& catalog,
                                                                 std::string_view name,
                                                                 bool allow_stale) {
   ENGRAM_ASSIGN_OR_RETURN(const auto memory, catalog.Find(name, Allowing(allow_stale)));
@@ -38,8 +38,8 @@ absl::Status Answer(const Request& message, Exchange<v1::QueryResponse>& x) {
   ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
                           Current(x.catalog, message.memory(), message.options().allow_stale()));
   ENGRAM_ASSIGN_OR_RETURN(const QueryRequest request, ReadQuery(message, snapshot->spec(), x.ram));
-  ENGRAM_ASSIGN_OR_RETURN(memory::Query query,
-                          memory::Query::Prepare(*snapshot, request.call, request.options, x.task));
+  ENGRAM_ASSIGN_OR_RETURN(engine::Query query,
+                          engine::Query::Prepare(*snapshot, request.call, request.options, x.task));
   ResultWriter writer(*snapshot, request, x);
   for (std::span<const Cue> left = request.cues; !left.empty();) {
     ENGRAM_ASSIGN_OR_RETURN(const auto outcomes, query.Next(left));
@@ -65,7 +65,7 @@ absl::Status Handle(const v1::GetMemoryRequest& request, Exchange<v1::GetMemoryR
   const auto snapshot = memory->snapshot();
   MemoryInfo info = snapshot->Describe();
   if (request.measure() && info.load) {
-    ENGRAM_ASSIGN_OR_RETURN(info.load, memory::MeasureLoad(*snapshot, x.task));
+    ENGRAM_ASSIGN_OR_RETURN(info.load, engine::MeasureLoad(*snapshot, x.task));
   }
   wire::Write(info, x.response.mutable_memory());
   return absl::OkStatus();
@@ -104,7 +104,7 @@ absl::Status Handle(const v1::StoreRequest& request, Exchange<v1::StoreResponse>
   }
   for (std::string& id : outcome.blocking_ids) x.response.add_blocking_ids(std::move(id));
   // The items are stored by now, so a sample that cannot be taken is no reason to fail.
-  const auto measured = memory::MeasureLoad(*outcome.snapshot, x.task);
+  const auto measured = engine::MeasureLoad(*outcome.snapshot, x.task);
   if (const std::optional<Load> load = measured.value_or(outcome.snapshot->model().load())) {
     wire::Write(*load, x.response.mutable_load());
   }
@@ -124,7 +124,7 @@ absl::Status Handle(const v1::GetItemsRequest& request, Exchange<v1::GetItemsRes
                           Current(x.catalog, request.memory(), request.allow_stale()));
   ENGRAM_ASSIGN_OR_RETURN(const auto ids, ReadIds(request.ids(), x.ram));
   ENGRAM_ASSIGN_OR_RETURN(const v1::Form form, ReadForm(request.form()));
-  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(memory::Snapshot::BytesToFind(ids)));
+  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(engine::Snapshot::BytesToFind(ids)));
   ENGRAM_ASSIGN_OR_RETURN(const auto places, snapshot->Find(ids));
   x.response.set_revision(snapshot->revision());
   ItemWriter writer(snapshot->items(), form, x, ids.size());

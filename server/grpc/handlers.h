@@ -14,9 +14,9 @@ namespace engram::rpc {
 // What a handler works with.
 template <typename Response>
 struct Exchange {
-  memory::Catalog& catalog;
-  memory::Task& task;
-  memory::Claim& ram;  // for what must last until the response has been serialized
+  engine::Catalog& catalog;
+  engine::Task& task;
+  engine::Claim& ram;  // for what must last until the response has been serialized
   // The handler leaves its last or only response here.
   Response& response;
   // In a stream, sends a response that is not the last. Empty in a unary call.

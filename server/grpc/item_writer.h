@@ -18,7 +18,7 @@ template <typename Response>
 class ItemWriter {
  public:
   // `reserved` bytes of a reply are left for its other fields.
-  ItemWriter(const memory::ItemSet& items, v1::Form form, Exchange<Response>& x,
+  ItemWriter(const engine::ItemSet& items, v1::Form form, Exchange<Response>& x,
              size_t reserved = 0)
       : items_(items), form_(form), x_(x), ram_(x.ram), used_(reserved) {}
 
@@ -47,7 +47,7 @@ class ItemWriter {
   }
 
  private:
-  const memory::ItemSet& items_;
+  const engine::ItemSet& items_;
   v1::Form form_;
   Exchange<Response>& x_;
   ReplyRam ram_;

@@ -75,7 +75,7 @@ bool Answer(const Request& request, Response& response) {
 
 // The two versions differ only in the name of their package.
 template <typename Request, typename Response>
-void AddVersion(const Method& method, GuardedService& service) {
+void AddVersion(const api::Method& method, GuardedService& service) {
   service.Add(*Request::descriptor()->file()->service(0)->method(0), method, [](const Turn& turn) {
     const auto& request = static_cast<const Request&>(turn.request);
     auto& response = static_cast<Response&>(turn.response);
@@ -94,8 +94,8 @@ void AddVersion(const Method& method, GuardedService& service) {
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeReflection(Guard& guard) {
-  const Method method = guard.Declare("ServerReflectionInfo", Right::kRead);
+std::unique_ptr<grpc::Service> MakeReflection(api::Guard& guard) {
+  const api::Method method = guard.Declare("ServerReflectionInfo", api::Right::kRead);
   auto service = std::make_unique<GuardedService>(guard);
   AddVersion<stable::ServerReflectionRequest, stable::ServerReflectionResponse>(method, *service);
   AddVersion<alpha::ServerReflectionRequest, alpha::ServerReflectionResponse>(method, *service);

@@ -11,7 +11,7 @@ namespace engram::rpc {
 
 // The reflection services v1 and v1alpha, behind the guard. gRPC 1.51's own serves only v1alpha,
 // and cannot describe the health service that it lists.
-std::unique_ptr<grpc::Service> MakeReflection(Guard& guard);
+std::unique_ptr<grpc::Service> MakeReflection(api::Guard& guard);
 
 }  // namespace engram::rpc
 

@@ -25,7 +25,7 @@ class ReplyRam {
     return 2 * text + kObjectBytes * (objects + item.tags.size());
   }
 
-  explicit ReplyRam(memory::Claim& claim) : claim_(claim) {}
+  explicit ReplyRam(engine::Claim& claim) : claim_(claim) {}
 
   absl::Status Add(size_t bytes) {
     used_ += bytes;
@@ -43,7 +43,7 @@ class ReplyRam {
  private:
   static constexpr size_t kStreamedBytes = size_t{2} << 20;
 
-  memory::Claim& claim_;
+  engine::Claim& claim_;
   size_t used_ = 0;
   size_t claimed_ = 0;
 };

@@ -34,7 +34,7 @@ struct CueColumn {
   }
 
   // Sizes `cues` unless another column has.
-  absl::Status ReadInto(std::vector<Cue>& cues, memory::Claim& ram) const {
+  absl::Status ReadInto(std::vector<Cue>& cues, engine::Claim& ram) const {
     const absl::StatusOr<size_t> packed_count = wire::Count(packed, width);
     if (!packed_count.ok()) return At(absl::StrFormat("packed_%s", field), packed_count.status());
     if (!plain.empty() && *packed_count != 0) {
@@ -66,8 +66,8 @@ struct CueColumn {
 
 template <typename Request>
 absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec& spec,
-                                        models::Call call, const CueColumn* values,
-                                        memory::Claim& ram) {
+                                        networks::Call call, const CueColumn* values,
+                                        engine::Claim& ram) {
   const CueColumn keys{"cues", request.cues(), request.packed_cues(), spec.key_bits, &Cue::key};
   QueryRequest query{.call = call};
   if (keys.given() || values == nullptr) ENGRAM_RETURN_IF_ERROR(keys.ReadInto(query.cues, ram));
@@ -86,23 +86,23 @@ absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec
 }  // namespace
 
 absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec,
-                                       memory::Claim& ram) {
-  return ReadCommon(request, spec, models::Call::kRecall, nullptr, ram);
+                                       engine::Claim& ram) {
+  return ReadCommon(request, spec, networks::Call::kRecall, nullptr, ram);
 }
 
 absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec,
-                                       memory::Claim& ram) {
+                                       engine::Claim& ram) {
   const CueColumn values{"value_cues", request.value_cues(), request.packed_value_cues(),
                          spec.value_bits, &Cue::value};
   if (values.given() && !spec.hetero()) {
     return Invalid("value_cues: the memory is auto-associative, so it has no values");
   }
-  return ReadCommon(request, spec, models::Call::kComplete, values.given() ? &values : nullptr,
+  return ReadCommon(request, spec, networks::Call::kComplete, values.given() ? &values : nullptr,
                     ram);
 }
 
-absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
-                                           memory::Claim& ram) {
+absl::StatusOr<engine::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
+                                           engine::Claim& ram) {
   const v1::PackedItems& packed = request.packed_items();
   constexpr std::string_view kNoValues =
       "the memory is auto-associative, so its items have no value";
@@ -121,11 +121,11 @@ absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, cons
                    kMaxRequestBytes);
   }
 
-  memory::ItemList items(bits::Layout::Of(spec));
+  engine::ItemList items(bits::Layout::Of(spec));
   // An item's id, payload and tags take no more than in the request, beside a hash id and a length.
   const size_t detail_bytes = count * 21 + request.ByteSizeLong() - packed.keys().bits().size() -
                               packed.values().bits().size();
-  ENGRAM_RETURN_IF_ERROR(ram.Grow(memory::ItemList::BytesFor(items.layout(), count, detail_bytes)));
+  ENGRAM_RETURN_IF_ERROR(ram.Grow(engine::ItemList::BytesFor(items.layout(), count, detail_bytes)));
   items.Reserve(count, detail_bytes);
   Item item;
   const auto read = [&](size_t i) -> absl::Status {
@@ -150,7 +150,7 @@ absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, cons
 }
 
 absl::StatusOr<std::vector<std::string_view>> ReadIds(
-    const google::protobuf::RepeatedPtrField<std::string>& ids, memory::Claim& ram) {
+    const google::protobuf::RepeatedPtrField<std::string>& ids, engine::Claim& ram) {
   ENGRAM_RETURN_IF_ERROR(CheckBatch("ids", ids.size()));
   ENGRAM_RETURN_IF_ERROR(ram.Grow(ids.size() * 2 * sizeof(std::string_view)));
   return std::vector<std::string_view>(ids.begin(), ids.end());

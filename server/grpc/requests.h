@@ -20,23 +20,23 @@ namespace engram::rpc {
 
 // A Recall or a Complete.
 struct QueryRequest {
-  models::Call call;
+  networks::Call call;
   std::vector<Cue> cues;
   QueryOptions options;
   v1::Form form;
 };
 
 absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec,
-                                       memory::Claim& ram);
+                                       engine::Claim& ram);
 absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec,
-                                       memory::Claim& ram);
+                                       engine::Claim& ram);
 
 // It also claims the RAM of the reply, which must not have to wait once the items are stored.
-absl::StatusOr<memory::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
-                                           memory::Claim& ram);
+absl::StatusOr<engine::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
+                                           engine::Claim& ram);
 
 absl::StatusOr<std::vector<std::string_view>> ReadIds(
-    const google::protobuf::RepeatedPtrField<std::string>& ids, memory::Claim& ram);
+    const google::protobuf::RepeatedPtrField<std::string>& ids, engine::Claim& ram);
 
 // `form`, or `usual` if it is not specified.
 absl::StatusOr<v1::Form> ReadForm(v1::Form form, v1::Form usual = v1::FORM_TEXT);

@@ -18,7 +18,7 @@ void IncrementLast(Column* column) {
 
 }  // namespace
 
-ResultWriter::ResultWriter(const memory::Snapshot& snapshot, const QueryRequest& request,
+ResultWriter::ResultWriter(const engine::Snapshot& snapshot, const QueryRequest& request,
                            Exchange<v1::QueryResponse>& x)
     : snapshot_(snapshot),
       request_(request),
@@ -28,7 +28,7 @@ ResultWriter::ResultWriter(const memory::Snapshot& snapshot, const QueryRequest&
       text_(request.form == v1::FORM_TEXT),
       packed_(request.form == v1::FORM_PACKED) {
   const MemorySpec& spec = snapshot.spec();
-  const bool has_key = request.call == models::Call::kComplete || !spec.hetero();
+  const bool has_key = request.call == networks::Call::kComplete || !spec.hetero();
   pattern_bytes_ = wire::SizeBound(Pattern(has_key ? spec.key_bits : 0), text_) +
                    wire::SizeBound(Pattern(spec.value_bits), text_);
   // Matches must not crowd out the outputs of later cues, unless those alone would fill the reply.
@@ -55,22 +55,22 @@ void ResultWriter::Restart() {
   ram_.Restart();
 }
 
-absl::Status ResultWriter::Add(memory::Query& query, std::span<const models::Outcome> outcomes) {
+absl::Status ResultWriter::Add(engine::Query& query, std::span<const engine::Outcome> outcomes) {
   response_.set_no_radius(!query.has_radius());
-  const auto prefetch = [&](size_t i, void (memory::Segment::*fetch)(size_t) const) {
+  const auto prefetch = [&](size_t i, void (engine::Segment::*fetch)(size_t) const) {
     if (i >= outcomes.size() || outcomes[i].matches.empty()) return;
     const bits::Place place = outcomes[i].matches.front().place;
     (snapshot_.items().segment(place).*fetch)(place.slot);
   };
   for (size_t i = 0; i < outcomes.size(); ++i, ++cue_) {
-    prefetch(i + 16, &memory::Segment::PrefetchStart);
-    prefetch(i + 8, &memory::Segment::PrefetchDetails);
+    prefetch(i + 16, &engine::Segment::PrefetchStart);
+    prefetch(i + 8, &engine::Segment::PrefetchDetails);
     ENGRAM_RETURN_IF_ERROR(AddResult(query, outcomes[i]));
   }
   return absl::OkStatus();
 }
 
-absl::Status ResultWriter::AddResult(memory::Query& query, const models::Outcome& outcome) {
+absl::Status ResultWriter::AddResult(engine::Query& query, const engine::Outcome& outcome) {
   verdict_ = query.VerdictOf(outcome);
   output_ = &outcome.output;
   const bool has_output = !output_->key.empty() || !output_->value.empty();
@@ -101,7 +101,7 @@ absl::Status ResultWriter::AddResult(memory::Query& query, const models::Outcome
 }
 
 absl::StatusOr<bool> ResultWriter::AddMatches(std::span<const bits::Hit> hits) {
-  const memory::ItemSet& items = snapshot_.items();
+  const engine::ItemSet& items = snapshot_.items();
   for (const bits::Hit& hit : hits) {
     if (full_) return false;
     items[hit.place].CopyTo(items.layout(), item_);
@@ -143,7 +143,7 @@ bool ResultWriter::FitsUnaryReply(size_t size) {
 }
 
 void ResultWriter::Open(bool with_patterns) {
-  const bool complete = request_.call == models::Call::kComplete;
+  const bool complete = request_.call == networks::Call::kComplete;
   const bool hetero = snapshot_.spec().hetero();
   const Pattern& recalled = hetero ? output_->value : output_->key;
   const auto verdict = static_cast<v1::Verdict>(verdict_);

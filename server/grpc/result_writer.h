@@ -18,17 +18,17 @@ class ResultWriter {
  public:
   // A stream sends each response that is full, and is left holding the last. A unary call cuts
   // results instead.
-  ResultWriter(const memory::Snapshot& snapshot, const QueryRequest& request,
+  ResultWriter(const engine::Snapshot& snapshot, const QueryRequest& request,
                Exchange<v1::QueryResponse>& x);
 
   // Takes what `query` has just answered, and draws any further matches from it.
-  absl::Status Add(memory::Query& query, std::span<const models::Outcome> outcomes);
+  absl::Status Add(engine::Query& query, std::span<const engine::Outcome> outcomes);
 
   // Whether all further matches will be cut.
   bool full() const { return full_; }
 
  private:
-  absl::Status AddResult(memory::Query& query, const models::Outcome& outcome);
+  absl::Status AddResult(engine::Query& query, const engine::Outcome& outcome);
   // Returns false if the reply is unary and has no room for all of them.
   absl::StatusOr<bool> AddMatches(std::span<const bits::Hit> hits);
   // Makes room for a part that takes `size` bytes on the wire and `ram` in memory, in a new
@@ -42,7 +42,7 @@ class ResultWriter {
   void AddStep(const Step& step);
   void MarkTruncated();
 
-  const memory::Snapshot& snapshot_;
+  const engine::Snapshot& snapshot_;
   const QueryRequest& request_;
   v1::QueryResponse& response_;
   const std::function<absl::Status(const v1::QueryResponse&)>& send_;
@@ -56,7 +56,7 @@ class ResultWriter {
   bool full_ = false;
   size_t cue_ = 0;  // the position of the result being written, and what it is
   Verdict verdict_ = Verdict::kNoMatch;
-  const models::Output* output_ = nullptr;
+  const networks::Output* output_ = nullptr;
   Item item_;
 };
 

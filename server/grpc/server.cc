@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds kLastReplies{100};
 // For polling, health checks, refusals and replies on their way out.
 constexpr size_t kSpareThreads = 512;
 
-std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<Access::Tls>& tls) {
+std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<api::Access::Tls>& tls) {
   if (!tls) return grpc::InsecureServerCredentials();
   grpc::SslServerCredentialsOptions options(
       tls->client_authorities.empty() ? GRPC_SSL_DONT_REQUEST_CLIENT_CERTIFICATE
@@ -32,18 +32,19 @@ std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<Access:
 
 }  // namespace
 
-Server::Server(memory::Catalog& catalog, std::unique_ptr<Guard> guard)
+Server::Server(engine::Catalog& catalog, std::unique_ptr<api::Guard> guard)
     : catalog_(catalog), guard_(std::move(guard)) {}
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(memory::Catalog& catalog,
-                                                      metrics::Metrics& metrics,
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(engine::Catalog& catalog,
+                                                      api::Metrics& metrics,
                                                       const ServerOptions& options) {
   // Never undone: once a socket has been full, gRPC's own shutdown waits up to ten seconds for a
   // background poller, which is as long as Docker waits before it kills.
   grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
   std::unique_ptr<Server> server(new Server(
-      catalog, std::make_unique<Guard>(options.access, options.limits, catalog.ram(), metrics)));
+      catalog,
+      std::make_unique<api::Guard>(options.access, options.limits, catalog.ram(), metrics)));
   server->service_ = MakeService(catalog, *server->guard_);
   server->reflection_ = MakeReflection(*server->guard_);
   grpc::ServerBuilder builder;

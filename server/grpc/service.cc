@@ -14,12 +14,12 @@ namespace {
 // Counts the verdicts in the responses to one request.
 class VerdictTally {
  public:
-  explicit VerdictTally(metrics::Metrics& metrics) : metrics_(metrics) {}
+  explicit VerdictTally(api::Metrics& metrics) : metrics_(metrics) {}
 
   void Add(const google::protobuf::Message& /*response*/) {}
 
   void Add(const v1::QueryResponse& response) {
-    std::array<uint32_t, metrics::Metrics::kVerdicts> counts{};
+    std::array<uint32_t, api::Metrics::kVerdicts> counts{};
     // A response may begin with more of the result that the last one ended on.
     uint32_t cue = response.first_cue();
     const auto count = [&](int verdict) { counts[verdict] += cue++ >= next_cue_ ? 1 : 0; };
@@ -32,18 +32,18 @@ class VerdictTally {
   }
 
  private:
-  metrics::Metrics& metrics_;
+  api::Metrics& metrics_;
   uint32_t next_cue_ = 0;
 };
 
 // Adds the methods of EngramService to a service.
 class Methods {
  public:
-  Methods(memory::Catalog& catalog, Guard& guard, GuardedService& service)
+  Methods(engine::Catalog& catalog, api::Guard& guard, GuardedService& service)
       : catalog_(catalog), guard_(guard), service_(service) {}
 
   template <typename Request, typename Response>
-  void Add(Right right, const char* name) {
+  void Add(api::Right right, const char* name) {
     const google::protobuf::MethodDescriptor& rpc =
         *Request::descriptor()->file()->service(0)->FindMethodByName(name);
     service_.Add(
@@ -64,17 +64,17 @@ class Methods {
   }
 
  private:
-  memory::Catalog& catalog_;
-  Guard& guard_;
+  engine::Catalog& catalog_;
+  api::Guard& guard_;
   GuardedService& service_;
 };
 
 }  // namespace
 
-std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog, Guard& guard) {
+std::unique_ptr<grpc::Service> MakeService(engine::Catalog& catalog, api::Guard& guard) {
   auto service = std::make_unique<GuardedService>(guard);
   Methods methods(catalog, guard, *service);
-  using enum Right;
+  using enum api::Right;
   methods.Add<v1::CreateMemoryRequest, v1::CreateMemoryResponse>(kWrite, "CreateMemory");
   methods.Add<v1::GetMemoryRequest, v1::GetMemoryResponse>(kRead, "GetMemory");
   methods.Add<v1::ListMemoriesRequest, v1::ListMemoriesResponse>(kRead, "ListMemories");

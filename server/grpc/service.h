@@ -11,7 +11,7 @@
 namespace engram::rpc {
 
 // EngramService on `catalog`: it takes each request through the guard to its handler.
-std::unique_ptr<grpc::Service> MakeService(memory::Catalog& catalog, Guard& guard);
+std::unique_ptr<grpc::Service> MakeService(engine::Catalog& catalog, api::Guard& guard);
 
 }  // namespace engram::rpc
 

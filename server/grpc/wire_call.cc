@@ -89,7 +89,7 @@ Bytes Serialize(const google::protobuf::Message& message) {
   return bytes;
 }
 
-absl::Status Parse(Bytes bytes, google::protobuf::Message& message, memory::Claim& ram) {
+absl::Status Parse(Bytes bytes, google::protobuf::Message& message, engine::Claim& ram) {
   const size_t sent = SizeOf(bytes);
   ram.Adopt(sent);
   size_t size = sent;
@@ -182,7 +182,7 @@ void WireCall::StartFinish(const absl::Status& status, grpc_byte_buffer* respons
     shed_trailer_.key = grpc_slice_from_static_string(kShedTrailer);
     shed_trailer_.value = grpc_slice_from_static_string("1");
     end.trailing_metadata = &shed_trailer_;
-    end.trailing_metadata_count = memory::WasShed(status) ? 1 : 0;
+    end.trailing_metadata_count = engine::WasShed(status) ? 1 : 0;
   }
   Start(end_);
 }

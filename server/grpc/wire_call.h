@@ -33,10 +33,10 @@ Bytes Serialize(const google::protobuf::Message& message);
 
 // Reads `bytes`, which may be compressed, into `message`, which is on an arena. A few bytes can
 // stand for a large object, so `ram` grows as the message does, and is left covering it.
-absl::Status Parse(Bytes bytes, google::protobuf::Message& message, memory::Claim& ram);
+absl::Status Parse(Bytes bytes, google::protobuf::Message& message, engine::Claim& ram);
 
 // Only the methods of Caller are for other threads than the call's own.
-class WireCall final : public Caller {
+class WireCall final : public api::Caller {
  public:
   explicit WireCall(const grpc::internal::MethodHandler::HandlerParameter& call);
   // Waits until the call's end has been sent. It needs Finish or Refuse to have been called.

@@ -14,7 +14,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-namespace engram::storage {
+namespace engram::journal {
 
 inline constexpr size_t kMaxVarintBytes = 10;
 inline constexpr size_t kChecksumBytes = 4;
@@ -79,6 +79,6 @@ inline std::optional<std::vector<uint64_t>> Unseal(std::string_view sealed, uint
   return numbers;
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_CODING_H_

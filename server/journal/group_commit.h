@@ -7,28 +7,28 @@
 #include <span>
 #include <vector>
 
-namespace engram::storage {
+namespace engram::journal {
 
-// Lets concurrent writers share a commit. Jobs that arrive while one group runs form the next
+// Lets concurrent writers share a commit. Entries that arrive while one group runs form the next
 // group, which one of their threads runs for all. Groups run one at a time, in order of arrival.
-template <typename Job>
+template <typename Entry>
 class GroupCommit {
  public:
-  // Returns once some thread has called its `run` on a group that holds `job`. Every caller passes
-  // an equivalent `run`, which takes a std::span<Job* const>, leaves each job's outcome in the job,
-  // and does not throw.
+  // Returns once some thread has called its `run` on a group that holds `entry`. Every caller
+  // passes an equivalent `run`, which takes a std::span<Entry* const>, leaves each entry's outcome
+  // in the entry, and does not throw.
   template <typename Run>
-  void Submit(Job& job, const Run& run) {
+  void Submit(Entry& entry, const Run& run) {
     std::unique_lock lock(mutex_);
     const uint64_t mine = started_ + 1;
-    waiting_.push_back(&job);
+    waiting_.push_back(&entry);
     changed_.wait(lock, [&] { return finished_ >= mine || finished_ == started_; });
     if (finished_ >= mine) return;
-    std::vector<Job*> group;
+    std::vector<Entry*> group;
     group.swap(waiting_);
     started_ = mine;
     lock.unlock();
-    run(std::span<Job* const>(group));
+    run(std::span<Entry* const>(group));
     lock.lock();
     finished_ = mine;
     changed_.notify_all();
@@ -37,11 +37,11 @@ class GroupCommit {
  private:
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<Job*> waiting_;
+  std::vector<Entry*> waiting_;
   uint64_t started_ = 0;
   uint64_t finished_ = 0;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_GROUP_COMMIT_H_

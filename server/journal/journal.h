@@ -13,7 +13,7 @@
 #include "absl/status/statusor.h"
 #include "engram/types.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // Never reused, so a dropped and re-created name is another memory.
 using MemoryId = uint64_t;
@@ -122,6 +122,6 @@ class Journal {
                                         const ChangeReader& reader) = 0;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_JOURNAL_H_

@@ -8,7 +8,7 @@
 #include "engram/status.h"
 #include "journal/coding.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // The places in the sealed list. Pairs of revision and sequence follow, one for each removal.
@@ -141,4 +141,4 @@ absl::Status NameIsTaken(std::string_view name) {
 
 absl::Status WasDropped() { return absl::NotFoundError("the memory was dropped"); }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -14,7 +14,7 @@
 #include "journal/journal.h"
 #include "journal/run.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 struct MemoryState {
   struct Removal {
@@ -47,6 +47,6 @@ struct MemoryState {
 absl::Status NameIsTaken(std::string_view name);
 absl::Status WasDropped();
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_MEMORY_STATE_H_

@@ -3,7 +3,7 @@
 
 #include "absl/status/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // A journal has no transaction over several memories, so a restore is bracketed by a memory of this
 // name, which no user can give. Its records are the names being restored, and dropping it is the
@@ -16,6 +16,6 @@ inline absl::Status PartialRestore() {
       "the data holds part of a restore that has not finished; run `engramd restore` again");
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_RESTORE_MARKER_H_

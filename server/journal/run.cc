@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "journal/coding.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 size_t VarintBytes(uint64_t value) { return (std::bit_width(value | 1) + 6) / 7; }
@@ -83,4 +83,4 @@ void RunPacker::Trim() {
   if (used_ < shape_.page / 2) bytes.shrink_to_fit();
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

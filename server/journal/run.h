@@ -13,7 +13,7 @@
 #include "absl/status/status.h"
 #include "journal/journal.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // Sums up a set of items, so that a lost, doubled or returned one shows.
 struct Tally {
@@ -90,6 +90,6 @@ class RunPacker {
   size_t used_ = 0;  // of the last run, whose string is longer until Trim
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_RUN_H_

@@ -7,7 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // A run that removals leave under three quarters full is packed together with those after it, into
@@ -193,4 +193,4 @@ absl::Status RepackRuns(RunTable& table, MemoryId memory, std::span<const uint64
   return Editor(table, memory, shape).Repack(firsts);
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -11,7 +11,7 @@
 #include "journal/memory_state.h"
 #include "journal/run.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // The rows that hold one memory's runs. EditRuns works from the oldest to the newest, and goes back
 // to a row that it changed only to extend the last.
@@ -42,6 +42,6 @@ absl::StatusOr<uint64_t> EditRuns(RunTable& table, std::span<const Revision> rev
 absl::Status RepackRuns(RunTable& table, MemoryId memory, std::span<const uint64_t> firsts,
                         RunShape shape);
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_RUN_EDIT_H_

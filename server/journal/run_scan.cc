@@ -5,7 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 absl::Status RunScan::Start(std::span<const uint64_t> removed) {
   unseen_removed_ = removed.end() - std::lower_bound(removed.begin(), removed.end(), from_);
@@ -41,4 +41,4 @@ absl::StatusOr<Position> RunScan::Finish() const {
   return now;
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

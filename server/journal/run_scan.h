@@ -9,7 +9,7 @@
 #include "journal/memory_state.h"
 #include "journal/run.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // Journal::Read, whatever the database: hands a reader at `from` what it lacks, and checks that
 // against the memory's state.
@@ -36,6 +36,6 @@ class RunScan {
   UnpackedRun items_;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_RUN_SCAN_H_

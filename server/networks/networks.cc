@@ -2,7 +2,7 @@
 
 #include "networks/common/network.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 std::shared_ptr<const Network> MakeNetwork(const MemorySpec& spec) {
   const bits::Layout layout = bits::Layout::Of(spec);
@@ -16,4 +16,4 @@ size_t NetworkBytes(const MemorySpec& spec, size_t items) {
   return spec.model == Model::kDelta ? DeltaBytes(layout, items) : WillshawBytes(layout);
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

@@ -9,7 +9,7 @@
 #include "engram/layout.h"
 #include "networks/common/network.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 std::shared_ptr<const Network> MakeHebb(const bits::Layout& layout, Coding coding);
 std::shared_ptr<const Network> MakeDelta(const bits::Layout& layout);
@@ -19,6 +19,6 @@ size_t HebbBytes(const bits::Layout& layout, size_t items);
 size_t DeltaBytes(const bits::Layout& layout, size_t items);
 size_t WillshawBytes(const bits::Layout& layout);
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_NETWORKS_H_

@@ -14,7 +14,7 @@
 
 #include "journal/sqlite/sqlite_journal.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -196,7 +196,7 @@ void Run(const fs::path& directory, bool drops) {
 }
 
 }  // namespace
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 int main(int argc, char** argv) {
   const bool drops = argc == 3 && std::string_view{argv[2]} == "drops";
@@ -204,6 +204,6 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "usage: journal_bench NEW_DIRECTORY [drops]\n");
     return 2;
   }
-  engram::storage::Run(argv[1], drops);
+  engram::journal::Run(argv[1], drops);
   std::filesystem::remove_all(argv[1]);
 }

@@ -20,18 +20,18 @@ ScratchDirectory::ScratchDirectory() {
 }
 
 LocalMemory::LocalMemory(const Keys& keys, bool tagged)
-    : catalog_(Must(memory::Catalog::Open(Must(storage::OpenSqliteJournal(directory_.path())),
-                                          memory::MachineRam()))),
+    : catalog_(Must(engine::Catalog::Open(Must(journal::OpenSqliteJournal(directory_.path())),
+                                          engine::MachineRam()))),
       memory_(Must(catalog_->Create({.name = "bench", .key_bits = keys.bits}))) {
   const size_t batch = std::min<size_t>(32768, (size_t{1} << 21) / keys.stride());
   for (size_t begin = 0; begin < keys.size(); begin += batch) {
-    memory::ItemList items({.key_bits = keys.bits});
+    engine::ItemList items({.key_bits = keys.bits});
     for (size_t i = begin; i < std::min(keys.size(), begin + batch); ++i) {
       Item item{.id = std::to_string(i), .key = keys.pattern(i)};
       if (tagged && i % 10 == 0) item.tags = {"tenth"};
       Require(items.Add(item));
     }
-    memory::Task task(catalog_->ram());
+    engine::Task task(catalog_->ram());
     Must(memory_->Store(items, std::nullopt, task));
   }
   catalog_->WaitUntilCompacted();
@@ -42,11 +42,11 @@ LocalMemory::~LocalMemory() = default;
 void LocalMemory::Recall(std::span<const Cue> cues, const QueryOptions& options,
                          Answers* answers) const {
   const auto snapshot = memory_->snapshot();
-  memory::Task task(catalog_->ram());
-  memory::Query query =
-      Must(memory::Query::Prepare(*snapshot, models::Call::kRecall, options, task));
+  engine::Task task(catalog_->ram());
+  engine::Query query =
+      Must(engine::Query::Prepare(*snapshot, networks::Call::kRecall, options, task));
   while (!cues.empty()) {
-    const std::span<const models::Outcome> outcomes = Must(query.Next(cues));
+    const std::span<const engine::Outcome> outcomes = Must(query.Next(cues));
     cues = cues.subspan(outcomes.size());
     for (size_t i = 0; answers != nullptr && i < outcomes.size(); ++i) {
       std::vector<int>& distances = answers->emplace_back();

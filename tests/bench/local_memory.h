@@ -9,10 +9,10 @@
 #include "bench/keys.h"
 #include "engram/types.h"
 
-namespace engram::memory {
+namespace engram::engine {
 class Catalog;
 class Memory;
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 namespace engram::bench {
 
@@ -46,8 +46,8 @@ class LocalMemory {
 
  private:
   ScratchDirectory directory_;
-  std::unique_ptr<memory::Catalog> catalog_;
-  std::shared_ptr<memory::Memory> memory_;
+  std::unique_ptr<engine::Catalog> catalog_;
+  std::shared_ptr<engine::Memory> memory_;
 };
 
 std::vector<Cue> AsCues(const Keys& keys);

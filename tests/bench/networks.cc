@@ -11,8 +11,8 @@
 namespace engram::bench {
 namespace {
 
-using models::Call;
-using models::Output;
+using networks::Call;
+using networks::Output;
 
 // An auto-associative memory of random keys.
 struct Case {
@@ -27,7 +27,7 @@ class Contest {
   explicit Contest(const Case& which) : case_(which) {
     for (size_t i = 0; i < case_.items; ++i) {
       texts_.push_back(sparse() ? dice_.Sparse(case_.bits, 10) : dice_.Dense(case_.bits));
-      keys_.push_back(models::PatternOf(texts_.back()));
+      keys_.push_back(networks::PatternOf(texts_.back()));
     }
     for (const Pattern& key : keys_) rows_.push_back(key.ones().data());
     network_ = Learn(case_.items);
@@ -48,7 +48,7 @@ class Contest {
                     }
                   }};
     };
-    const models::Question question{call};
+    const networks::Question question{call};
     const Side engram =
         side("Engram", outputs[0], [&](auto in, auto out) { network_->Run(question, in, out); });
     engram.run();
@@ -71,7 +71,7 @@ class Contest {
               [&] { const FloatNetwork formed(case_.model, false, keys_); }}},
             0);
     const auto before = Learn(case_.items - 1);
-    const models::Change last{.added = std::span(rows_).last(1), .count = case_.items};
+    const networks::Change last{.added = std::span(rows_).last(1), .count = case_.items};
     const double seconds = Race({{"Engram", 1, [&] { before->Updated(last); }}})[0];
     Note(absl::StrFormat("%s takes %.0f microseconds", Title("storing the last"), seconds * 1e6));
   }
@@ -93,10 +93,10 @@ class Contest {
     peers_.push_back({name, std::make_unique<FloatNetwork>(case_.model, factored, keys_)});
   }
 
-  std::shared_ptr<const models::Network> Learn(size_t count) const {
+  std::shared_ptr<const networks::Network> Learn(size_t count) const {
     const std::span<const bits::Row> rows = std::span(rows_).first(count);
     const auto all = [&] { return std::vector(rows.begin(), rows.end()); };
-    return models::MakeNetwork({.model = case_.model, .key_bits = case_.bits})
+    return networks::MakeNetwork({.model = case_.model, .key_bits = case_.bits})
         ->Updated({{}, rows, all, count});
   }
 
@@ -106,9 +106,9 @@ class Contest {
     std::vector<Cue> cues(count);
     for (size_t i = 0; i < count; ++i) {
       const std::string& key = texts_[i % texts_.size()];
-      cues[i].key = models::PatternOf(!sparse()               ? dice_.Flipped(key, case_.bits / 10)
-                                      : call == Call::kRecall ? key
-                                                              : dice_.Thinned(key, 7, 3));
+      cues[i].key = networks::PatternOf(!sparse() ? dice_.Flipped(key, case_.bits / 10)
+                                        : call == Call::kRecall ? key
+                                                                : dice_.Thinned(key, 7, 3));
     }
     return cues;
   }
@@ -123,11 +123,11 @@ class Contest {
   }
 
   Case case_;
-  models::Dice dice_{1};
+  networks::Dice dice_{1};
   std::vector<std::string> texts_;
   std::vector<Pattern> keys_;
   std::vector<bits::Row> rows_;
-  std::shared_ptr<const models::Network> network_;
+  std::shared_ptr<const networks::Network> network_;
   std::vector<Peer> peers_;
 };
 

@@ -18,8 +18,8 @@ namespace {
 using Eigen::Index;
 using Eigen::MatrixXf;  // a column per pattern
 using Eigen::VectorXf;
-using models::Call;
-using models::Output;
+using networks::Call;
+using networks::Output;
 
 constexpr int kMaxSweeps = 100;
 

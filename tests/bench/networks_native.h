@@ -18,7 +18,8 @@ class FloatNetwork {
   ~FloatNetwork();
 
   // Sets the key of each output. Like Network::Run, it spreads a batch over the pool.
-  void Run(models::Call call, std::span<const Cue> cues, std::span<models::Output> outputs) const;
+  void Run(networks::Call call, std::span<const Cue> cues,
+           std::span<networks::Output> outputs) const;
 
  private:
   struct Weights;

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 // The RAM in MiB and the threads that a machine of 64 cores with these files allows.
@@ -50,4 +50,4 @@ TEST(Machine, WithNoQuotaEveryCoreIsUsed) {
 }
 
 }  // namespace
-}  // namespace engram::memory
+}  // namespace engram::engine

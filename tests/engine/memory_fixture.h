@@ -15,40 +15,40 @@
 #include "support/naive_memory.h"
 #include "support/random_keys.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // Passes everything on, but can refuse a commit, or report a write that went through as failed.
-class LossyJournal : public storage::Journal {
+class LossyJournal : public journal::Journal {
  public:
   explicit LossyJournal(std::shared_ptr<Journal> real, bool exclusive = true)
       : real_(std::move(real)), exclusive_(exclusive) {}
 
   bool exclusive() const override { return exclusive_; }
-  absl::StatusOr<std::vector<storage::StoredMemory>> List() override { return real_->List(); }
-  absl::StatusOr<storage::StoredMemory> Create(const MemorySpec& spec) override {
-    ENGRAM_ASSIGN_OR_RETURN(storage::StoredMemory created, real_->Create(spec));
+  absl::StatusOr<std::vector<journal::StoredMemory>> List() override { return real_->List(); }
+  absl::StatusOr<journal::StoredMemory> Create(const MemorySpec& spec) override {
+    ENGRAM_ASSIGN_OR_RETURN(journal::StoredMemory created, real_->Create(spec));
     ENGRAM_RETURN_IF_ERROR(Reply());
     return created;
   }
-  absl::Status Drop(storage::MemoryId memory) override {
+  absl::Status Drop(journal::MemoryId memory) override {
     ENGRAM_RETURN_IF_ERROR(real_->Drop(memory));
     return Reply();
   }
-  absl::Status Commit(storage::MemoryId memory,
-                      std::span<const storage::Revision> revisions) override {
+  absl::Status Commit(journal::MemoryId memory,
+                      std::span<const journal::Revision> revisions) override {
     ENGRAM_RETURN_IF_ERROR(before_commit(revisions));
     ENGRAM_RETURN_IF_ERROR(real_->Commit(memory, revisions));
     return Reply();
   }
-  absl::StatusOr<storage::Position> Read(storage::MemoryId memory, storage::Position from,
-                                         const storage::ChangeReader& reader) override {
+  absl::StatusOr<journal::Position> Read(journal::MemoryId memory, journal::Position from,
+                                         const journal::ChangeReader& reader) override {
     return real_->Read(memory, from, reader);
   }
 
   // Each spoils the next write, after it has gone through.
   std::atomic<bool> lose_reply = false;
   std::atomic<bool> run_out_of_ram = false;
-  std::function<absl::Status(std::span<const storage::Revision>)> before_commit = [](auto) {
+  std::function<absl::Status(std::span<const journal::Revision>)> before_commit = [](auto) {
     return absl::OkStatus();
   };
 
@@ -63,7 +63,7 @@ class LossyJournal : public storage::Journal {
 };
 
 inline std::vector<std::pair<std::string, int>> Matches(const Snapshot& snapshot,
-                                                        const models::Outcome& outcome) {
+                                                        const Outcome& outcome) {
   std::vector<std::pair<std::string, int>> matches;
   for (const bits::Hit& hit : outcome.matches) {
     snapshot.items()[hit.place].details.CopyId(matches.emplace_back("", hit.distance).first);
@@ -75,9 +75,9 @@ inline naive::Answer Complete(const Snapshot& snapshot, const naive::Question& a
   RamBudget budget(0);
   Task task(budget);
   const QueryOptions options{asked.top, asked.radius, {asked.tags.begin(), asked.tags.end()}};
-  Query query = Query::Prepare(snapshot, models::Call::kComplete, options, task).value();
+  Query query = Query::Prepare(snapshot, networks::Call::kComplete, options, task).value();
   const Cue cue{Bits(asked.key), Bits(asked.value)};
-  const models::Outcome& outcome = query.Next({&cue, 1}).value()[0];
+  const Outcome& outcome = query.Next({&cue, 1}).value()[0];
   return {std::string(Name(query.VerdictOf(outcome))), outcome.output.key.ToString(),
           outcome.output.value.ToString(), Matches(snapshot, outcome)};
 }
@@ -115,7 +115,7 @@ class MemoryTest : public testing::Test {
     memory_.reset();
     catalog_.reset();
     sqlite_.reset();
-    sqlite_ = storage::OpenSqliteJournal(directory_).value();
+    sqlite_ = journal::OpenSqliteJournal(directory_).value();
     auto journal = std::make_unique<LossyJournal>(sqlite_);
     journal_ = journal.get();
     catalog_ = Catalog::Open(std::move(journal), max_ram).value();
@@ -171,12 +171,12 @@ class MemoryTest : public testing::Test {
   void RunRandomHistory(const MemorySpec& spec, Shape shape, uint64_t seed);
 
   std::filesystem::path directory_;
-  std::shared_ptr<storage::Journal> sqlite_;
+  std::shared_ptr<journal::Journal> sqlite_;
   LossyJournal* journal_ = nullptr;
   std::unique_ptr<Catalog> catalog_;
   std::shared_ptr<Memory> memory_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_TESTS_ENGINE_MEMORY_FIXTURE_H_

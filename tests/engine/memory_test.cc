@@ -4,7 +4,7 @@
 #include "engine/measure.h"
 #include "engine/memory_fixture.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 void MemoryTest::RunRandomHistory(const MemorySpec& spec, Shape shape, uint64_t seed) {
   Create(spec);
@@ -151,8 +151,9 @@ TEST_F(MemoryTest, ANetworkRanksTheItemsOfAClass) {
   std::vector<Cue> cues(50);
   for (Cue& cue : cues) cue.key = Bits(random.Flipped(centres[random.Below(2)], 20));
   Query query =
-      Query::Prepare(*snapshot, models::Call::kRecall, {.top = 5, .tags = {"third"}}, task).value();
-  const std::span<const models::Outcome> outcomes = query.Next(cues).value();
+      Query::Prepare(*snapshot, networks::Call::kRecall, {.top = 5, .tags = {"third"}}, task)
+          .value();
+  const std::span<const Outcome> outcomes = query.Next(cues).value();
   ASSERT_EQ(outcomes.size(), cues.size());
   std::set<std::string> labels;
   for (size_t i = 0; i < cues.size(); ++i) {
@@ -191,9 +192,9 @@ TEST_F(MemoryTest, MoreMatchesThanFitAStepComeInPiecesAndInOrder) {
       const naive::Question asked{
           .key = "0110100110010110", .top = top, .radius = 15, .tags = {"most"}};
       Query query =
-          Query::Prepare(*snapshot, models::Call::kRecall, {top, 15, {"most"}}, task).value();
+          Query::Prepare(*snapshot, networks::Call::kRecall, {top, 15, {"most"}}, task).value();
       const std::vector<Cue> cues(2, {Bits(asked.key)});
-      const std::span<const models::Outcome> outcomes = query.Next(cues).value();
+      const std::span<const Outcome> outcomes = query.Next(cues).value();
       ASSERT_EQ(outcomes.size(), 1);
       std::vector<std::pair<std::string, int>> matches;
       do {
@@ -250,4 +251,4 @@ TEST_F(MemoryTest, MostlyMaskedCodesDoNotWin) {
   EXPECT_GT(answer.matches[1].second, 7500);
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

@@ -6,7 +6,7 @@
 #include "engine/memory_fixture.h"
 #include "engine/ram/ram_errors.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 constexpr size_t kMiB = size_t{1} << 20;
@@ -124,4 +124,4 @@ TEST_F(MemoryTest, AReplicaUnloadsWhatOthersMadeTooLargeAndLoadsItAgainOnceItFit
   EXPECT_EQ(items_on_replica().value(), 5);
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

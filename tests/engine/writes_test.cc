@@ -6,7 +6,7 @@
 
 #include "engine/memory_fixture.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 TEST_F(MemoryTest, ACommitOfUnknownOutcomeIsFoundByTheNextWrite) {
   Create({.key_bits = 4});
@@ -23,7 +23,7 @@ TEST_F(MemoryTest, AStoreThatFindsTheDiskFullDoesNotFailTheDeletesBesideIt) {
   RandomKeys random(1, 64, Shape::kUniform);
   Store(Numbered(random, 0, 5000));
   std::atomic<int> mixed_groups = 0;
-  journal_->before_commit = [&](std::span<const storage::Revision> revisions) {
+  journal_->before_commit = [&](std::span<const journal::Revision> revisions) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));  // lets the next group gather
     const auto adds = std::count_if(revisions.begin(), revisions.end(),
                                     [](const auto& revision) { return !revision.added.empty(); });
@@ -119,4 +119,4 @@ TEST_F(MemoryTest, AReplicaCatchesUpWhileAWriteOfItsOwnIsBeingPrepared) {
   EXPECT_EQ(write.get(), std::vector{Fate::kReplaced});
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

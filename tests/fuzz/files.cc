@@ -62,7 +62,7 @@ absl::Status CheckItems(const files::Sample& file, const Job& job) {
   if (items.empty()) return absl::OkStatus();
   std::string exported;
   for (const Item& item : items) {
-    REQUIRE(memory::CheckItem(bits::Layout::Of(job.spec), item));
+    REQUIRE(engine::CheckItem(bits::Layout::Of(job.spec), item));
     files::AppendJsonLine(item, Notation::kBits, &exported);
   }
   const auto again = ReadAll<Item>(files::Sample("export.jsonl", exported), {job.spec});

@@ -23,19 +23,19 @@ class LocalServer {
   static constexpr size_t kMostResponses = 8;
 
   // Needs the server not to be running.
-  std::unique_ptr<storage::Journal> OpenJournal() const {
-    return storage::OpenSqliteJournal(place_.path() + "-data").value();
+  std::unique_ptr<journal::Journal> OpenJournal() const {
+    return journal::OpenSqliteJournal(place_.path() + "-data").value();
   }
 
   // Starts, or starts again.
   void Start() {
     catalog_.reset();
-    auto catalog = memory::Catalog::Open(OpenJournal(), kMaxRam);
+    auto catalog = engine::Catalog::Open(OpenJournal(), kMaxRam);
     REQUIRE(catalog.status());
     catalog_ = *std::move(catalog);
   }
 
-  memory::Catalog& catalog() { return *catalog_; }
+  engine::Catalog& catalog() { return *catalog_; }
 
   // Gives the responses as a stock client would parse them, and checks what holds for every call.
   template <typename Response, typename Request>
@@ -50,8 +50,8 @@ class LocalServer {
       return received.size() < kMostResponses ? absl::OkStatus() : absl::CancelledError("gone");
     };
     Response response;
-    memory::Task task(catalog_->ram(), cancelled);
-    memory::Claim ram(task);
+    engine::Task task(catalog_->ram(), cancelled);
+    engine::Claim ram(task);
     rpc::Exchange<Response> exchange{*catalog_, task, ram, response};
     if (stream) exchange.send = receive;
     if (const absl::Status status = rpc::Handle(request, exchange); !status.ok()) {
@@ -74,8 +74,8 @@ class LocalServer {
       file += sent.data();
       return absl::OkStatus();
     };
-    memory::Task task(catalog_->ram());
-    memory::Claim ram(task);
+    engine::Task task(catalog_->ram());
+    engine::Claim ram(task);
     rpc::Exchange<v1::BackupResponse> exchange{*catalog_, task, ram, response, append};
     REQUIRE(rpc::Handle(v1::BackupRequest(), exchange));
     return file + response.data();
@@ -83,7 +83,7 @@ class LocalServer {
 
  private:
   files::Sample place_{"engram", ""};
-  std::unique_ptr<memory::Catalog> catalog_;
+  std::unique_ptr<engine::Catalog> catalog_;
 };
 
 }  // namespace engram::fuzz

@@ -39,12 +39,12 @@ class Session {
     server_.Start();
     REQUIRE(State() == state_);
 
-    memory::Catalog& catalog = server_.catalog();
+    engine::Catalog& catalog = server_.catalog();
     for (const auto& memory : catalog.List("", kMaxMemories)) {
       REQUIRE(catalog.Drop(memory->snapshot()->spec().name));
     }
     catalog.WaitUntilCompacted();
-    const memory::RamBudget::Usage ram = catalog.ram().usage();
+    const engine::RamBudget::Usage ram = catalog.ram().usage();
     REQUIRE(ram.data.live + ram.data.held + ram.work == 0);
   }
 

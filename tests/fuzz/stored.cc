@@ -16,7 +16,7 @@
 namespace engram::fuzz {
 namespace {
 
-constexpr storage::MemoryId kMemory = 7;
+constexpr journal::MemoryId kMemory = 7;
 
 template <typename Number>
 std::string LittleEndian(Number number) {
@@ -26,46 +26,46 @@ std::string LittleEndian(Number number) {
 }
 
 std::string WithLength(const std::string& bytes) {
-  char length[storage::kMaxVarintBytes];
-  return std::string(length, storage::PutVarint(bytes.size(), length)) + bytes;
+  char length[journal::kMaxVarintBytes];
+  return std::string(length, journal::PutVarint(bytes.size(), length)) + bytes;
 }
 
 void CheckRuns(Choices& in) {
   const size_t capacity = 1 + Below(in, 256);
   uint64_t sequence = in.ConsumeIntegral<uint32_t>();
   const size_t alone = Below(in, 256);
-  storage::RunPacker packer({capacity, alone}, sequence);
+  journal::RunPacker packer({capacity, alone}, sequence);
   std::vector<std::pair<uint64_t, std::string>> packed;
   while (!OneIn(in, 8) && in.remaining_bytes() > 0) {
     sequence += in.ConsumeBool() ? in.ConsumeIntegral<uint32_t>() : 0;
     packed.emplace_back(sequence++, in.ConsumeRandomLengthString(200));
-    const storage::Record record{packed.back().first, packed.back().second};
-    packer.Add(record, storage::ItemChecksum(kMemory, record));
+    const journal::Record record{packed.back().first, packed.back().second};
+    packer.Add(record, journal::ItemChecksum(kMemory, record));
   }
   std::vector<std::pair<uint64_t, std::string>> unpacked;
-  storage::UnpackedRun out;
-  for (const storage::Run& run : std::move(packer).Finish()) {
-    REQUIRE(storage::Unpack(kMemory, run.first, run.bytes, out));
+  journal::UnpackedRun out;
+  for (const journal::Run& run : std::move(packer).Finish()) {
+    REQUIRE(journal::Unpack(kMemory, run.first, run.bytes, out));
     REQUIRE(run.bytes.size() <= std::max(capacity, 2 * alone) || out.records.size() == 1);
-    for (const storage::Record& record : out.records) {
+    for (const journal::Record& record : out.records) {
       unpacked.emplace_back(record.sequence, record.bytes);
     }
   }
   REQUIRE(unpacked == packed);
 
   const std::vector<char> rest = in.ConsumeRemainingBytes<char>();
-  const absl::Status status = storage::Unpack(kMemory, 0, {rest.data(), rest.size()}, out);
+  const absl::Status status = journal::Unpack(kMemory, 0, {rest.data(), rest.size()}, out);
   REQUIRE(status.ok() || absl::IsDataLoss(status));
 }
 
 void CheckDescription(Choices& in) {
-  const storage::Position from{Below(in, 256), Below(in, 256)};
+  const journal::Position from{Below(in, 256), Below(in, 256)};
   const std::string body = in.ConsumeRemainingBytesAsString();
-  const uint32_t checksum = storage::Checksum(body, storage::Checksum("m", kMemory));
-  const auto state = storage::MemoryState::Decode(kMemory, "m", LittleEndian(checksum) + body);
+  const uint32_t checksum = journal::Checksum(body, journal::Checksum("m", kMemory));
+  const auto state = journal::MemoryState::Decode(kMemory, "m", LittleEndian(checksum) + body);
   REQUIRE(state.ok() || absl::IsDataLoss(state.status()));
   if (!state.ok()) return;
-  const auto again = storage::MemoryState::Decode(kMemory, "m", state->Encode()).value();
+  const auto again = journal::MemoryState::Decode(kMemory, "m", state->Encode()).value();
   REQUIRE(again.memory.spec == state->memory.spec && again.tally == state->tally);
   REQUIRE(again.memory.position == state->memory.position);
   REQUIRE(again.RemovedSince(from) == state->RemovedSince(from));
@@ -91,7 +91,7 @@ std::string AnyRecord(Choices& in, const MemorySpec& spec) {
 void CheckRecord(Choices& in) {
   const MemorySpec spec = AnySpec(in, "m");
   const bits::Layout layout = bits::Layout::Of(spec);
-  memory::ItemList list(layout);
+  engine::ItemList list(layout);
   if (const absl::Status status = list.AddRecord(AnyRecord(in, spec), 0); !status.ok()) {
     return REQUIRE(absl::IsDataLoss(status));
   }
@@ -173,8 +173,8 @@ void CheckBackup(Choices& in) {
   REQUIRE(backup::Restore(*verified, *server.OpenJournal()));
   // Starting loads the weights whatever the limit on RAM, and a wide network's take gigabytes.
   const auto memories = server.OpenJournal()->List().value();
-  for (const storage::StoredMemory& memory : memories) {
-    if (models::ModelBytes(memory.spec, 6) > LocalServer::kMaxRam) return;
+  for (const journal::StoredMemory& memory : memories) {
+    if (engine::ModelBytes(memory.spec, 6) > LocalServer::kMaxRam) return;
   }
   server.Start();
   uint64_t items = 0;

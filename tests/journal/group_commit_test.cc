@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 TEST(GroupCommit, RunsEachJobOnceAndOneGroupAtATime) {
@@ -35,4 +35,4 @@ TEST(GroupCommit, RunsEachJobOnceAndOneGroupAtATime) {
 }
 
 }  // namespace
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -10,7 +10,7 @@
 #include "journal/sqlite/sqlite_journal.h"
 #include "journal/support.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 using absl::OkStatus;
@@ -249,4 +249,4 @@ TEST_P(JournalTest, OneOfTwoRivalsWinsEachRevision) {
 }
 
 }  // namespace
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -4,7 +4,7 @@
 
 #include "engram/limits.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 absl::Status Reread(const MemorySpec& spec) {
@@ -26,4 +26,4 @@ TEST(MemoryStateTest, RefusesAValueOutOfRangeThoughItsChecksumHolds) {
 }
 
 }  // namespace
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -13,7 +13,7 @@
 #include "journal/scratch_postgres.h"
 #include "journal/support.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 using absl::OkStatus;
@@ -116,7 +116,7 @@ TEST_F(PostgresJournalTest, ReplicasFinishADropThatWasInterrupted) {
   ASSERT_EQ(kept.Write(*journal_, {}, {"a"}), OkStatus());
   std::vector<std::unique_ptr<Journal>> rivals(3);
   for (auto& rival : rivals) {
-    rival = OpenPostgresJournal(Db::Url(), Company::kReplicas, kEager.tick).value();
+    rival = OpenPostgresJournal(Db::Url(), Sharing::kWithReplicas, kEager.tick).value();
   }
   Db::Run(
       "WITH gone AS (DELETE FROM engram.memories WHERE name = 'm' RETURNING id)"
@@ -192,4 +192,4 @@ TEST_F(PostgresJournalTest, ReconnectsUnnoticedAfterAnIdleConnectionIsEnded) {
 }
 
 }  // namespace
-}  // namespace engram::storage
+}  // namespace engram::journal

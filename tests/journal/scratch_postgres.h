@@ -10,7 +10,7 @@
 
 #include "journal/postgres/postgres.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // A PostgreSQL server of this program's own, started on first use.
 class ScratchPostgres {
@@ -41,6 +41,6 @@ class ScratchPostgres {
   std::string url_;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_TESTS_JOURNAL_SCRATCH_POSTGRES_H_

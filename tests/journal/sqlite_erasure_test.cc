@@ -11,7 +11,7 @@
 #include "journal/sqlite/sqlite_journal.h"
 #include "journal/support.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -315,4 +315,4 @@ TEST_P(ShrinkingTest, TheFilesComeDownToOneAndAHalfTimesTheLiveData) {
 }
 
 }  // namespace
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -10,7 +10,7 @@
 #include "engram/status.h"
 #include "journal/support.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -275,4 +275,4 @@ TEST_P(ReplacingTest, TenTimesOverStaysWithinOneAndAHalfTimesTheDisk) {
 }
 
 }  // namespace
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -22,7 +22,7 @@
 #include "journal/journal.h"
 #include "journal/sqlite/sqlite_journal.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 class TemporaryDirectory {
  public:
@@ -156,6 +156,6 @@ inline testing::AssertionResult Holds(Journal& journal, const Copy& model) {
          << ", but the model has " << model.items.size() << " at " << model.position.revision;
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_TESTS_JOURNAL_SUPPORT_H_

@@ -5,7 +5,7 @@
 #include <set>
 #include <tuple>
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 Table Learn(Model model, const Eigen::MatrixXd& s, const Eigen::MatrixXd& t) {
@@ -125,4 +125,4 @@ Output NaiveNetwork::Ask(const Question& question, Pair cue) const {
   return output;
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

@@ -7,7 +7,7 @@
 
 #include "networks/network_fixture.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 class NaiveNetwork {
  public:
@@ -30,6 +30,6 @@ class NaiveNetwork {
   Table backward_;
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_TESTS_NETWORKS_NAIVE_NETWORK_H_

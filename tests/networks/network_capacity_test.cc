@@ -7,7 +7,7 @@
 
 #include "networks/network_fixture.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 std::vector<Pair> Items(size_t count, const std::function<Pair()>& make) {
@@ -137,4 +137,4 @@ TEST(NetworkCapacity, WillshawKeepsASmallItemThatOverlapsALargerOne) {
 }
 
 }  // namespace
-}  // namespace engram::models
+}  // namespace engram::networks

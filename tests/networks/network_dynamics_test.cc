@@ -5,7 +5,7 @@
 
 #include "networks/naive_network.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 struct Shape {
@@ -199,4 +199,4 @@ TEST(NetworkDynamics, WhatAModelLacksIsRefusedByName) {
 }
 
 }  // namespace
-}  // namespace engram::models
+}  // namespace engram::networks

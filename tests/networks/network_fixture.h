@@ -11,7 +11,7 @@
 
 #include "networks/common/network.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 using Table = std::vector<std::vector<double>>;
 
@@ -135,6 +135,6 @@ class Subject {
   std::vector<Words> words_;
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_TESTS_NETWORKS_NETWORK_FIXTURE_H_

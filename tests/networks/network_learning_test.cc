@@ -6,7 +6,7 @@
 
 #include "networks/naive_network.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 double Gap(const Table& a, const Table& b) {
@@ -184,4 +184,4 @@ TEST(NetworkLearning, DeltaFindsTheRankOfCorrelatedKeys) {
 }
 
 }  // namespace
-}  // namespace engram::models
+}  // namespace engram::networks

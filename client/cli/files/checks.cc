@@ -52,25 +52,25 @@ absl::Status CheckTags(std::vector<std::string>* tags) {
   return absl::OkStatus();
 }
 
-absl::Status CheckRow(const Job& job, const Source& source, std::span<const std::string> added_tags,
-                      Item* item) {
+absl::Status CheckRow(const ReadContext& context, const Source& source,
+                      std::span<const std::string> added_tags, Item* item) {
   const auto refuse = [&](Field field, const absl::Status& status) {
     return At(source.Place(source.position(), field), status);
   };
-  if (item->key.empty() && (job.purpose != Purpose::kComplete || item->value.empty())) {
+  if (item->key.empty() && (context.purpose != Purpose::kComplete || item->value.empty())) {
     return refuse(kKey, Invalid("expected a key of %d bits, but there is none (if it is elsewhere, "
                                 "use --key-column)",
-                                job.spec.key_bits));
+                                context.spec.key_bits));
   }
-  if (job.purpose != Purpose::kStore) return absl::OkStatus();
+  if (context.purpose != Purpose::kStore) return absl::OkStatus();
   if (item->id.size() > kMaxIdBytes) return refuse(kId, TooLong(item->id, kMaxIdBytes));
-  if (item->key.has_unknown() && !job.spec.unknown) {
-    return refuse(kKey, UnknownKeyBits(job.spec, source.shape().has_value()));
+  if (item->key.has_unknown() && !context.spec.unknown) {
+    return refuse(kKey, UnknownKeyBits(context.spec, source.shape().has_value()));
   }
-  if (job.spec.hetero() && item->value.empty()) {
+  if (context.spec.hetero() && item->value.empty()) {
     return refuse(kValue, Invalid("expected a value of %d bits, but there is none (if it is "
                                   "elsewhere, use --value-column)",
-                                  job.spec.value_bits));
+                                  context.spec.value_bits));
   }
   if (item->value.has_unknown())
     return refuse(kValue, Invalid("a stored value cannot have unknown bits"));

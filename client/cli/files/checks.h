@@ -21,8 +21,8 @@ absl::Status CheckTags(std::vector<std::string>* tags);
 
 // Checks the last row of `source` against the memory and the limits. Makes its tags a sorted set,
 // with `added_tags` among them.
-absl::Status CheckRow(const Job& job, const Source& source, std::span<const std::string> added_tags,
-                      Item* item);
+absl::Status CheckRow(const ReadContext& context, const Source& source,
+                      std::span<const std::string> added_tags, Item* item);
 
 // Finds two different items with one id. It keeps hashes alone, in 15 to 30 bytes an id: 72 bits of
 // the id, which among 100M ids collide with odds of one in a million, and 32 of the content.

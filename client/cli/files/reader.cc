@@ -18,19 +18,19 @@ constexpr size_t kBatchBytes = size_t{16} << 20;
 constexpr size_t kKeptPayloadBytes = 1024;
 constexpr size_t kCheckRows = 1024;  // few enough to stay in the cache
 
-absl::Status CheckChoices(const Job& job, Format format) {
-  ENGRAM_RETURN_IF_ERROR(CheckNotation(job.options.notation, job.spec));
+absl::Status CheckChoices(const ReadContext& context, Format format) {
+  ENGRAM_RETURN_IF_ERROR(CheckNotation(context.options.notation, context.spec));
   const bool json = format == Format::kJson || format == Format::kJsonLines;
   const bool binary = format == Format::kNpy || format == Format::kPicture;
-  if (binary && !job.options.encoding.empty()) {
+  if (binary && !context.options.encoding.empty()) {
     return Invalid("--encoding does not apply to an array or a picture");
   }
-  if (job.options.header && (json || binary || format == Format::kFps)) {
+  if (context.options.header && (json || binary || format == Format::kFps)) {
     return Invalid("--header applies only to a table");
   }
   for (const Field field : kFields) {
-    if (job.column(field).empty()) continue;
-    const std::optional<size_t> number = ColumnNumber(job.column(field));
+    if (context.column(field).empty()) continue;
+    const std::optional<size_t> number = ColumnNumber(context.column(field));
     const auto refuse = [&](std::string_view why) {
       return Invalid("--%s-column %s", kFieldNames[field], why);
     };
@@ -44,8 +44,8 @@ absl::Status CheckChoices(const Job& job, Format format) {
     }
     if (number == 0U) return refuse("counts from 1");
     if (number && json) return refuse("takes a name in JSON");
-    if (field == kValue && !job.spec.hetero()) return refuse("needs a memory with value bits");
-    if (field == kValue && job.purpose == Purpose::kRecall) {
+    if (field == kValue && !context.spec.hetero()) return refuse("needs a memory with value bits");
+    if (field == kValue && context.purpose == Purpose::kRecall) {
       return refuse("does not apply to recall, which uses only the key; use complete");
     }
   }
@@ -62,17 +62,17 @@ class FileReader final : public Reader {
  public:
   FileReader(std::string path, const MemorySpec& spec, Purpose purpose, const ReadOptions& options,
              std::vector<std::string> tags)
-      : path_(std::move(path)), job_(spec, purpose, options), tags_(std::move(tags)) {}
+      : path_(std::move(path)), context_(spec, purpose, options), tags_(std::move(tags)) {}
 
   absl::Status Open() {
     std::error_code unreadable;  // opening it as a file says why
     if (path_ != "-" && std::filesystem::is_directory(path_, unreadable)) {
-      if (job_.options.format.value_or(Format::kPicture) != Format::kPicture) {
+      if (context_.options.format.value_or(Format::kPicture) != Format::kPicture) {
         return Invalid("%s: a folder can hold only pictures", Shown(path_));
       }
-      ENGRAM_ASSIGN_OR_RETURN(folder_, Folder::List(path_, job_));
+      ENGRAM_ASSIGN_OR_RETURN(folder_, Folder::List(path_, context_));
     } else {
-      ENGRAM_ASSIGN_OR_RETURN(input_, Input::Open(path_, job_.options.stop));
+      ENGRAM_ASSIGN_OR_RETURN(input_, Input::Open(path_, context_.options.stop));
     }
     return rereadable() ? Start() : absl::OkStatus();
   }
@@ -90,7 +90,7 @@ class FileReader final : public Reader {
     } while (!batch.empty());
     checked_ = true;
     ids_.reset();
-    job_.options.note = nullptr;
+    context_.options.note = nullptr;
     ending_ = absl::OkStatus();
     if (input_) ENGRAM_RETURN_IF_ERROR(input_->Rewind());
     ENGRAM_RETURN_IF_ERROR(Start());
@@ -98,7 +98,7 @@ class FileReader final : public Reader {
   }
 
   absl::Status Read(size_t most, std::vector<Item>* batch) override {
-    const bool check_ids = ids_ != nullptr && job_.purpose == Purpose::kStore;
+    const bool check_ids = ids_ != nullptr && context_.purpose == Purpose::kStore;
     positions_.clear();
     size_t count = Fill(most, batch, [&](Item* item) {
       // Or each place in a reused batch would come to hold room for the largest payload.
@@ -124,8 +124,8 @@ class FileReader final : public Reader {
       cue->shape = source_->shape();
       cue->label = cue_row_.id;
       cue->cue.key = cue_row_.key;
-      if (job_.purpose == Purpose::kComplete || !cue->cue.value.empty()) {
-        cue->cue.value = job_.purpose == Purpose::kComplete ? cue_row_.value : Pattern();
+      if (context_.purpose == Purpose::kComplete || !cue->cue.value.empty()) {
+        cue->cue.value = context_.purpose == Purpose::kComplete ? cue_row_.value : Pattern();
       }
       return bytes;
     }));
@@ -151,24 +151,24 @@ class FileReader final : public Reader {
   absl::Status Start() {
     if (folder_) format_ = Format::kPicture;
     if (!format_) {
-      ENGRAM_ASSIGN_OR_RETURN(format_, Recognize(path_, job_.options, input_.get()));
+      ENGRAM_ASSIGN_OR_RETURN(format_, Recognize(path_, context_.options, input_.get()));
     }
     const Format format = *format_;
-    ENGRAM_RETURN_IF_ERROR(CheckChoices(job_, format));
+    ENGRAM_RETURN_IF_ERROR(CheckChoices(context_, format));
     if (folder_) {
-      source_ = NewFolderSource(&*folder_, &job_);
+      source_ = NewFolderSource(&*folder_, &context_);
     } else if (format == Format::kPicture) {
       const bool named = path_ != "-" && input_->size();
       source_ = NewPictureSource(
-          input_.get(), named ? std::filesystem::path(path_).filename().native() : "", &job_);
+          input_.get(), named ? std::filesystem::path(path_).filename().native() : "", &context_);
     } else if (format == Format::kNpy) {
-      source_ = NewNpySource(input_.get(), &job_);
+      source_ = NewNpySource(input_.get(), &context_);
     } else if (format == Format::kFps) {
-      source_ = NewFpsSource(input_.get(), &job_);
+      source_ = NewFpsSource(input_.get(), &context_);
     } else if (format == Format::kJson || format == Format::kJsonLines) {
-      source_ = NewJsonSource(input_.get(), &job_, format);
+      source_ = NewJsonSource(input_.get(), &context_, format);
     } else {
-      source_ = NewTableSource(input_.get(), &job_, format);
+      source_ = NewTableSource(input_.get(), &context_, format);
     }
     return absl::OkStatus();
   }
@@ -176,7 +176,7 @@ class FileReader final : public Reader {
   absl::Status NextChecked(Item* item) {
     if (source_ == nullptr) ENGRAM_RETURN_IF_ERROR(Start());
     ENGRAM_RETURN_IF_ERROR(source_->Next(item));
-    return CheckRow(job_, *source_, tags_, item);
+    return CheckRow(context_, *source_, tags_, item);
   }
 
   // False if there is no row for now, or ending_ says why there will be none.
@@ -204,7 +204,7 @@ class FileReader final : public Reader {
       bytes += row_bytes;
     }
     for (const auto& [field, column] :
-         {std::pair(kKey, &job_.keys), {kValue, &job_.values}, {kKnown, &job_.masks}}) {
+         {std::pair(kKey, &context_.keys), {kValue, &context_.values}, {kKnown, &context_.masks}}) {
       uint64_t line = 0;
       if (absl::Status status = column->CheckRowsSoFar(&line);
           !status.ok() && !checked_ && count > 0) {
@@ -221,15 +221,15 @@ class FileReader final : public Reader {
 
   Notation AnswerNotation(bool value_only) const {
     const Notation found =
-        source_->notation().value_or((value_only ? job_.values : job_.keys).notation());
-    const Notation asked = job_.options.notation;
+        source_->notation().value_or((value_only ? context_.values : context_.keys).notation());
+    const Notation asked = context_.options.notation;
     const bool refines = (asked == Notation::kInt && found == Notation::kSignedInt) ||
                          (asked != Notation::kBits && found == Notation::kPrefixedHex);
     return asked == Notation::kAuto || refines ? found : asked;
   }
 
   std::string path_;
-  Job job_;
+  ReadContext context_;
   std::vector<std::string> tags_;
   std::unique_ptr<Input> input_;  // or folder_
   std::optional<Folder> folder_;

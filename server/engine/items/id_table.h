@@ -10,7 +10,7 @@
 #include "search/buffer.h"
 #include "search/table.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // Finds the slot of an id. It holds no ids, only a slot and 12 bits of hash in each cell: 8 bytes
 // an item, where a general hash table would take several times that.
@@ -70,6 +70,6 @@ class IdTable {
   bits::Buffer<uint32_t> cells_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_ITEMS_ID_TABLE_H_

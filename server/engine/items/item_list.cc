@@ -6,7 +6,7 @@
 #include "engine/checks.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 void ItemList::Reserve(size_t items, size_t detail_bytes) {
   rows_.reserve(items * layout_.row_words());
@@ -86,4 +86,4 @@ std::vector<std::string_view> ItemList::Encode(bits::Buffer<char>& storage,
   return records;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

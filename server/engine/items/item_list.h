@@ -12,7 +12,7 @@
 #include "journal/record.h"
 #include "search/buffer.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // The sizes from which the RAM of some items follows.
 struct Extent {
@@ -81,6 +81,6 @@ class ItemList {
   std::string encoded_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_ITEMS_ITEM_LIST_H_

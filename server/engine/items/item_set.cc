@@ -6,7 +6,7 @@
 
 #include "search/parallel.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 // A part is rewritten to absorb younger neighbours that hold this fraction of its items...
@@ -240,4 +240,4 @@ bool ItemSet::Replace(std::span<const Part> sources, Part merged) {
   return true;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

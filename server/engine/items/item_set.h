@@ -14,7 +14,7 @@
 #include "engine/ram/ram_budget.h"
 #include "search/ranking.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // The items of one revision, as segments from oldest to newest. A copy is cheap, shares them, and
 // is not affected by changes to the original.
@@ -81,6 +81,6 @@ class ItemSet {
   std::vector<Part> parts_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_ITEMS_ITEM_SET_H_

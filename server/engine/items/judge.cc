@@ -7,7 +7,7 @@
 #include "engram/status.h"
 #include "search/search.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 bool Same(const bits::Layout& layout, const record::View& a, const record::View& b) {
@@ -172,4 +172,4 @@ size_t JudgeBytes(const bits::Layout& layout, size_t items, bool unless_within) 
          bits::Table::BytesFor(layout, 2 * items);
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

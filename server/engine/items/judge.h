@@ -10,7 +10,7 @@
 #include "absl/status/statusor.h"
 #include "engine/items/item_set.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // What storing a batch would do. The lists have one entry per item of the batch.
 struct Judgement {
@@ -27,6 +27,6 @@ absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batc
 // The most RAM that judging that many items takes, with the judgement.
 size_t JudgeBytes(const bits::Layout& layout, size_t items, bool unless_within);
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_ITEMS_JUDGE_H_

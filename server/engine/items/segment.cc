@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 // An item's sequence number, the start of its details, and its cells in the table of ids.
@@ -87,4 +87,4 @@ Segments SegmentBuilder::Finish() && {
   return std::move(built_);
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

@@ -12,7 +12,7 @@
 #include "engine/items/tag_index.h"
 #include "search/table.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // An immutable run of items with distinct ids, oldest first, searchable by pattern, id and tag.
 class Segment {
@@ -78,6 +78,6 @@ class SegmentBuilder {
   Segments built_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_ITEMS_SEGMENT_H_

@@ -1,6 +1,6 @@
 #include "engine/items/tag_index.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 std::string_view TagIndex::ByText::Text(uint32_t number) const {
   const char* const text = index->details_ + index->offsets_[number];
@@ -71,4 +71,4 @@ size_t TagIndex::bytes() const {
   return total;
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

@@ -10,7 +10,7 @@
 #include "engine/items/item_list.h"
 #include "search/table.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // Finds the slots of the items that have a tag. Tags are numbered as they are met, and their text
 // stays in the items, so even a tag that only one item has costs little.
@@ -53,6 +53,6 @@ class TagIndex {
   bits::Buffer<uint32_t> slots_;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_ITEMS_TAG_INDEX_H_

@@ -1,2 +1,2 @@
-engram_layer(models exact.cc model.cc)
+engram_layer(models exact.cc responder.cc)
 target_link_libraries(engram_models PUBLIC engram_networks)

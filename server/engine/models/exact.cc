@@ -5,7 +5,7 @@
 
 #include "engram/status.h"
 
-namespace engram::models {
+namespace engram::engine {
 namespace {
 
 bool IsBlank(const Cue& cue) { return cue.key.known_count() + cue.value.known_count() == 0; }
@@ -32,7 +32,7 @@ Pattern Agreed(const bits::Layout& layout, bits::Row row, const bits::Found& fou
 }
 
 Step Explain(const Cue& cue, const Outcome& outcome) {
-  const Output& output = outcome.output;
+  const networks::Output& output = outcome.output;
   Step step{.layer = output.key.empty() ? Layer::kValue : Layer::kKey,
             .state = output.key.empty() ? output.value : output.key};
   const double known = cue.key.known_count() + cue.value.known_count();
@@ -43,15 +43,15 @@ Step Explain(const Cue& cue, const Outcome& outcome) {
   return step;
 }
 
-void Conclude(const Stored& stored, const Question& question, const Cue& cue, bits::Found& found,
-              Outcome& outcome) {
+void Conclude(const Stored& stored, const networks::Question& question, const Cue& cue,
+              bits::Found& found, Outcome& outcome) {
   if (found.hits.empty()) return;
   const bits::Layout& layout = stored.layout;
   const bits::Place winner = found.hits.front().place;
   const bits::Row row = stored.tagged[winner.table].table->row(winner.slot);
-  const bool complete = question.call == Call::kComplete;
+  const bool complete = question.call == networks::Call::kComplete;
   const bool clamp = question.options.clamp;
-  Output& output = outcome.output;
+  networks::Output& output = outcome.output;
   if (complete || layout.value_bits == 0) {
     output.key = Agreed(layout, row, found, Layer::kKey, clamp ? &cue.key : nullptr);
   }
@@ -68,7 +68,7 @@ void Conclude(const Stored& stored, const Question& question, const Cue& cue, bi
 
 }  // namespace
 
-absl::Status Exact::Check(const Question& question) const {
+absl::Status Exact::Check(const networks::Question& question) const {
   const QueryOptions& options = question.options;
   for (const auto& [name, given] : {std::pair{"tie", options.tie.has_value()},
                                     {"diagonal", options.diagonal.has_value()},
@@ -79,9 +79,9 @@ absl::Status Exact::Check(const Question& question) const {
   return absl::OkStatus();
 }
 
-bool Exact::Ask(const Stored& stored, const Question& question, const bits::Wanted& wanted,
-                const bits::SearchLimits& limits, std::span<const Cue> cues,
-                std::span<Outcome> outcomes) const {
+bool Exact::Ask(const Stored& stored, const networks::Question& question,
+                const bits::Wanted& wanted, const bits::SearchLimits& limits,
+                std::span<const Cue> cues, std::span<Outcome> outcomes) const {
   // A blank cue is at distance 0 from everything, and gets no answer.
   std::vector<Cue> informative;
   std::span<const Cue> asked = cues;
@@ -115,4 +115,4 @@ absl::Status Exact::Weights(const Stored& stored, uint32_t row, WeightSink sink)
   return absl::OkStatus();
 }
 
-}  // namespace engram::models
+}  // namespace engram::engine

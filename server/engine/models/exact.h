@@ -1,21 +1,22 @@
 #ifndef ENGRAM_SERVER_ENGINE_MODELS_EXACT_H_
 #define ENGRAM_SERVER_ENGINE_MODELS_EXACT_H_
 
-#include "engine/models/model.h"
+#include "engine/models/responder.h"
 
-namespace engram::models {
+namespace engram::engine {
 
 // One column per item, and the winner takes all. The items are the weights, so it holds nothing.
-class Exact final : public Model {
+class Exact final : public Responder {
  public:
   // The most matches that a trace shows.
   static constexpr size_t kMostExplained = 1024;
 
-  std::shared_ptr<const Model> Updated(absl::FunctionRef<Change()> /*describe*/) const override {
+  std::shared_ptr<const Responder> Updated(
+      absl::FunctionRef<networks::Change()> /*describe*/) const override {
     return std::make_shared<Exact>();
   }
-  absl::Status Check(const Question& question) const override;
-  bool Ask(const Stored& stored, const Question& question, const bits::Wanted& wanted,
+  absl::Status Check(const networks::Question& question) const override;
+  bool Ask(const Stored& stored, const networks::Question& question, const bits::Wanted& wanted,
            const bits::SearchLimits& limits, std::span<const Cue> cues,
            std::span<Outcome> outcomes) const override;
   absl::Status Weights(const Stored& stored, uint32_t row, WeightSink sink) const override;
@@ -23,6 +24,6 @@ class Exact final : public Model {
   size_t bytes() const override { return 0; }
 };
 
-}  // namespace engram::models
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_MODELS_EXACT_H_

@@ -16,7 +16,7 @@
 #include "absl/base/config.h"
 #include "absl/strings/str_split.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 // The folders of this process's control groups for `controller`, in version 1 and 2, and those of
@@ -96,4 +96,4 @@ void LimitAllocatorSlack(size_t headroom, size_t threads) {
 
 void ReleaseFreedRam() { malloc_trim(0); }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

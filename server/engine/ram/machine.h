@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <filesystem>
 
-namespace engram::memory {
+namespace engram::engine {
 
 // The RAM of the host, or the limit of this process's control group if that is lower. `root` is
 // where /proc and /sys are.
@@ -25,6 +25,6 @@ void LimitAllocatorSlack(size_t headroom, size_t threads);
 // Gives freed blocks back to the system.
 void ReleaseFreedRam();
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_RAM_MACHINE_H_

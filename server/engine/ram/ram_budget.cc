@@ -9,7 +9,7 @@
 #include "engine/ram/task.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -234,4 +234,4 @@ void RamBudget::ForgetFreedRevisions() {
   });
 }
 
-}  // namespace engram::memory
+}  // namespace engram::engine

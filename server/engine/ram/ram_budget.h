@@ -26,7 +26,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 class Task;
 
@@ -160,6 +160,6 @@ class RamBudget {
   size_t leader_wants_ = 0;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_RAM_RAM_BUDGET_H_

@@ -6,7 +6,7 @@
 #include "absl/status/status.h"
 #include "absl/strings/cord.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 inline constexpr char kShedPayload[] = "engram/shed";
 
@@ -27,6 +27,6 @@ inline const absl::Status kOutOfRam = absl::ResourceExhaustedError("the server r
 inline const absl::Status kOutOfRamInDoubt =
     absl::UnavailableError("the server ran out of RAM; the write may have been applied");
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_RAM_RAM_ERRORS_H_

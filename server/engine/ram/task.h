@@ -11,7 +11,7 @@
 #include "engine/ram/ram_budget.h"
 #include "engram/status.h"
 
-namespace engram::memory {
+namespace engram::engine {
 
 // A call, a merge or a load: the RAM that it has claimed, and whether it is still wanted. It
 // belongs to one thread, but any thread may ask whether it is cancelled.
@@ -95,6 +95,6 @@ class Claim {
   size_t bytes_ = 0;
 };
 
-}  // namespace engram::memory
+}  // namespace engram::engine
 
 #endif  // ENGRAM_SERVER_ENGINE_RAM_TASK_H_

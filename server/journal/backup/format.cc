@@ -109,7 +109,7 @@ std::optional<MemorySpec> ParseSpec(std::string_view body) {
   v1::MemorySpec message;
   if (!message.ParseFromArray(body.data(), static_cast<int>(body.size()))) return std::nullopt;
   const absl::StatusOr<MemorySpec> spec = wire::Read(message);
-  if (!spec.ok() || !memory::CheckSpec(*spec).ok()) return std::nullopt;
+  if (!spec.ok() || !engine::CheckSpec(*spec).ok()) return std::nullopt;
   return *spec;
 }
 
@@ -118,7 +118,7 @@ bool SplitRecords(const MemorySpec& spec, std::string_view body,
   const size_t patterns = record::PatternBytes(bits::Layout::Of(spec));
   records.clear();
   for (uint64_t size = 0; !body.empty(); body.remove_prefix(size)) {
-    if (!storage::TakeVarint(body, size) || size > body.size() || size < patterns ||
+    if (!journal::TakeVarint(body, size) || size > body.size() || size < patterns ||
         !record::Details(body.substr(patterns, size - patterns)).IsWellFormed()) {
       return false;
     }
@@ -147,8 +147,8 @@ void Writer::AddMemory(const MemorySpec& spec) {
 void Writer::AddItem(const bits::Layout& layout, const record::View& item) {
   const size_t patterns = record::PatternBytes(layout);
   const std::string_view details = item.details.bytes();
-  char length[storage::kMaxVarintBytes];
-  items_.append(length, storage::PutVarint(patterns + details.size(), length) - length);
+  char length[journal::kMaxVarintBytes];
+  items_.append(length, journal::PutVarint(patterns + details.size(), length) - length);
   items_.resize(items_.size() + patterns);
   record::EncodePatterns(layout, item.row, &items_[items_.size() - patterns]);
   items_ += details;

@@ -2,7 +2,7 @@
 
 #include "engram/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 constexpr std::chrono::milliseconds kRest(50);
@@ -88,4 +88,4 @@ void PostgresPool::MarkDown(absl::Status why) {
   changed_.notify_all();
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

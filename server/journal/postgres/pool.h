@@ -15,7 +15,7 @@
 #include "absl/status/statusor.h"
 #include "journal/postgres/postgres.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // Connections to one database, made as they are needed. Thread-safe.
 //
@@ -60,6 +60,6 @@ class PostgresPool {
   Clock::time_point next_try_;  // during an outage
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_POSTGRES_POOL_H_

@@ -13,7 +13,7 @@
 #include "engram/status.h"
 #include "journal/postgres/url.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 constexpr Oid kBytea = 17;
@@ -292,4 +292,4 @@ absl::Status Postgres::Lost() const {
   return absl::UnavailableError("lost the database: " + OneLine(PQerrorMessage(connection_)));
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

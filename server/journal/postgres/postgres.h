@@ -19,7 +19,7 @@
 struct pg_conn;
 struct pg_result;
 
-namespace engram::storage {
+namespace engram::journal {
 
 // A connection to a primary whose commits are durable, for one thread at a time. Its errors have
 // the codes that Journal promises, and never hold a password.
@@ -92,6 +92,6 @@ class Postgres {
   bool unreplicated_ = false;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_POSTGRES_POSTGRES_H_

@@ -15,7 +15,7 @@
 #include "journal/postgres/tables.h"
 #include "journal/sqlite/ticker.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 using Lease = PostgresPool::Lease;
@@ -26,14 +26,14 @@ constexpr std::chrono::milliseconds kTurnMargin(1000);
 
 class PostgresJournal final : public Journal {
  public:
-  PostgresJournal(const std::string& url, Company company)
-      : pool_([this, url, company] { return Connect(url, company); }) {}
+  PostgresJournal(const std::string& url, Sharing sharing)
+      : pool_([this, url, sharing] { return Connect(url, sharing); }) {}
 
-  absl::Status Open(Company company, std::chrono::milliseconds sweep_every) {
+  absl::Status Open(Sharing sharing, std::chrono::milliseconds sweep_every) {
     ENGRAM_RETURN_IF_ERROR(pool_.Take().status());
     opened_ = true;
     Sweep().IgnoreError();
-    if (company == Company::kReplicas) {
+    if (sharing == Sharing::kWithReplicas) {
       sweeper_.emplace(sweep_every, [this, sweep_every] {
         Sweep().IgnoreError();
         return sweep_every;
@@ -124,9 +124,9 @@ class PostgresJournal final : public Journal {
     Lease db_;
   };
 
-  absl::StatusOr<std::unique_ptr<Postgres>> Connect(const std::string& url, Company company) const {
+  absl::StatusOr<std::unique_ptr<Postgres>> Connect(const std::string& url, Sharing sharing) const {
     ENGRAM_ASSIGN_OR_RETURN(std::unique_ptr<Postgres> db, Postgres::Connect(url));
-    const absl::Status status = Admit(*db, company == Company::kAlone);
+    const absl::Status status = Admit(*db, sharing == Sharing::kAlone);
     if (status.ok()) return db;
     if (!opened_ || !absl::IsFailedPrecondition(status)) return status;
     // What would have stopped the start is now an outage, and no fault of the caller's.
@@ -178,10 +178,10 @@ class PostgresJournal final : public Journal {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(
-    const std::string& url, Company company, std::chrono::milliseconds sweep_every) {
-  auto journal = std::make_unique<PostgresJournal>(url, company);
-  ENGRAM_RETURN_IF_ERROR(journal->Open(company, sweep_every));
+    const std::string& url, Sharing sharing, std::chrono::milliseconds sweep_every) {
+  auto journal = std::make_unique<PostgresJournal>(url, sharing);
+  ENGRAM_RETURN_IF_ERROR(journal->Open(sharing, sweep_every));
   return journal;
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

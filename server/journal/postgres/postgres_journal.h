@@ -9,11 +9,11 @@
 #include "absl/status/statusor.h"
 #include "journal/journal.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // A journal that is alone, as for a restore, refuses to open beside another and keeps others out.
 // It takes one call at a time.
-enum class Company : uint8_t { kReplicas, kAlone };
+enum class Sharing : uint8_t { kWithReplicas, kAlone };
 
 // Opens the journal in the schema "engram" of a PostgreSQL database, creating the schema if need
 // be. Any number of journals may share it. It reconnects by itself, to whichever of the URL's hosts
@@ -21,9 +21,9 @@ enum class Company : uint8_t { kReplicas, kAlone };
 // foreign or of a newer format. No error holds the password. A replica looks for the rows of
 // dropped memories every `sweep_every`, in case their drop was interrupted.
 absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(
-    const std::string& url, Company company = Company::kReplicas,
+    const std::string& url, Sharing sharing = Sharing::kWithReplicas,
     std::chrono::milliseconds sweep_every = std::chrono::seconds(10));
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_POSTGRES_POSTGRES_JOURNAL_H_

@@ -6,7 +6,7 @@
 
 #include "engram/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 constexpr size_t kLookAhead = 512;  // removals whose runs are fetched at once
@@ -87,4 +87,4 @@ absl::Status PostgresRuns::Fetch(uint64_t sequence) {
   });
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

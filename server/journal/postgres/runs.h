@@ -13,7 +13,7 @@
 #include "journal/postgres/postgres.h"
 #include "journal/run_edit.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // A draft of one commit's changes to a memory's runs. It only reads from the database, many rows at
 // a time, and collects the changes for the caller to send in one statement.
@@ -57,6 +57,6 @@ class PostgresRuns final : public RunTable {
   std::map<uint64_t, std::optional<std::string>> changed_;  // nothing, for an erased row
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_POSTGRES_RUNS_H_

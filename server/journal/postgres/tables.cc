@@ -16,7 +16,7 @@
 #include "journal/restore_marker.h"
 #include "journal/run_scan.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 constexpr uint64_t kFormat = 1;
@@ -334,4 +334,4 @@ absl::Status BeginTurn(Postgres& db, MemoryId memory, std::chrono::milliseconds 
 
 absl::Status EndTurn(Postgres& db) { return db.Script("ROLLBACK"); }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

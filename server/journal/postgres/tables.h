@@ -13,7 +13,7 @@
 #include "journal/journal.h"
 #include "journal/postgres/postgres.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // Readies a new connection, before which anything may have happened to the database. It joins the
 // other connections to the journal for as long as it lasts or, with `alone`, makes sure that there
@@ -43,6 +43,6 @@ absl::Status StopSampling(Postgres& db);
 absl::Status BeginTurn(Postgres& db, MemoryId memory, std::chrono::milliseconds longest);
 absl::Status EndTurn(Postgres& db);
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_POSTGRES_TABLES_H_

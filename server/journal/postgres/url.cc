@@ -12,7 +12,7 @@
 #include "absl/strings/str_split.h"
 #include "engram/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 using Options = std::unique_ptr<PQconninfoOption, void (*)(PQconninfoOption*)>;
@@ -126,4 +126,4 @@ absl::Status CheckPostgresUrl(const std::string& url) {
       "percent-encode any of @ / ? & = % within a part, as in %40");
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // Refuses a malformed URL without quoting it. That includes one in which libpq would take part of a
 // password for a host, a port or a database, and so quote it in an error. Also refuses a protection
@@ -13,6 +13,6 @@ namespace engram::storage {
 // file asks for it. It connects to nothing.
 absl::Status CheckPostgresUrl(const std::string& url);
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_POSTGRES_URL_H_

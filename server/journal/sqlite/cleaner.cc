@@ -11,7 +11,7 @@
 #include "engram/status.h"
 #include "journal/sqlite/trash.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // A survey is due once this many pages' worth of records have changed. As many pages may stay free
@@ -154,4 +154,4 @@ absl::Status SqliteCleaner::Tidy() {
   return absl::OkStatus();
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -12,7 +12,7 @@
 #include "journal/sqlite/survey.h"
 #include "journal/sqlite/ticker.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // What a transaction did, as far as the cleaner cares.
 struct Churn {
@@ -69,6 +69,6 @@ class SqliteCleaner {
   std::optional<Ticker> ticker_;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_CLEANER_H_

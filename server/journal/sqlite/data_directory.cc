@@ -13,7 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 namespace fs = std::filesystem;
@@ -134,4 +134,4 @@ absl::Status DataDirectory::Publish(std::string_view name,
   return handle_.Sync();
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -11,7 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // ResourceExhausted if that errno means a lack of space, otherwise Unavailable.
 absl::Status FileError(std::string_view what, int error);
@@ -69,6 +69,6 @@ class DataDirectory {
   File handle_;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_DATA_DIRECTORY_H_

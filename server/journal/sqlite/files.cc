@@ -16,7 +16,7 @@
 #include "journal/sqlite/trash.h"
 #include "journal/sqlite/vfs.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 constexpr uint64_t kFormat = 1;
@@ -222,4 +222,4 @@ void SqliteFiles::Witness(uint64_t commits) const {
   witness.WriteHead(Seal({{commits, kErases}}, 0)).IgnoreError();
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -9,7 +9,7 @@
 #include "journal/sqlite/data_directory.h"
 #include "journal/sqlite/sqlite.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // The files of a journal: locked, of a known format, and checked for all damage but that to items,
 // which shows when they are read.
@@ -28,6 +28,6 @@ struct SqliteFiles {
   std::unique_ptr<Sqlite> writer;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_FILES_H_

@@ -3,7 +3,7 @@
 #include "engram/status.h"
 #include "journal/sqlite/trash.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // A commit deletes the runs that it empties up to this many bytes, and puts the rest in the trash.
@@ -85,4 +85,4 @@ absl::Status SqliteRuns::Put(std::span<Run> runs) {
   return absl::OkStatus();
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -12,7 +12,7 @@
 #include "journal/run_scan.h"
 #include "journal/sqlite/sqlite.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // SQLite keeps a row within its page if it leaves 35 bytes free, and the row's header takes 5.
 inline constexpr size_t kRunBytes = kPageBytes - 40;
@@ -56,6 +56,6 @@ class SqliteRuns final : public RunTable {
   size_t emptied_bytes_ = 0;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_RUNS_H_

@@ -10,7 +10,7 @@
 #include "journal/sqlite/data_directory.h"
 #include "journal/sqlite/vfs.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 constexpr int kBusyMilliseconds = 5000;
@@ -175,4 +175,4 @@ absl::Status Sqlite::Check(int code) const {
   }
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

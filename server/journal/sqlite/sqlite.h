@@ -19,7 +19,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace engram::storage {
+namespace engram::journal {
 
 inline constexpr size_t kPageBytes = 8192;
 
@@ -93,6 +93,6 @@ class Sqlite {
   uint64_t log_pages_ = 0;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_SQLITE_H_

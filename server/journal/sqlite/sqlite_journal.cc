@@ -13,7 +13,7 @@
 #include "journal/sqlite/files.h"
 #include "journal/sqlite/tables.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // The log is checkpointed when it reaches this share of the database, within these bounds. Writers
@@ -167,4 +167,4 @@ absl::StatusOr<std::unique_ptr<Journal>> OpenSqliteJournal(const std::filesystem
   return std::make_unique<SqliteJournal>(std::move(files), pace);
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "journal/journal.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // When the journal erases what was removed, and shrinks its file.
 struct CleaningPace {
@@ -25,6 +25,6 @@ struct CleaningPace {
 absl::StatusOr<std::unique_ptr<Journal>> OpenSqliteJournal(const std::filesystem::path& directory,
                                                            CleaningPace pace = {});
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_SQLITE_JOURNAL_H_

@@ -4,7 +4,7 @@
 
 #include "engram/status.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // A stretch that is not loose takes at most 1.34 times its bytes. The rest of the way to 1.5 is for
@@ -69,4 +69,4 @@ absl::StatusOr<size_t> SpaceSurvey::RepackSome(SqliteRuns& runs, std::span<const
   return at;
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

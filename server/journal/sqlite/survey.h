@@ -9,7 +9,7 @@
 #include "journal/sqlite/runs.h"
 #include "journal/sqlite/sqlite.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // Deletes, and some mixes of sizes, leave pages partly empty. A survey walks over every memory's
 // runs to add up their bytes. If the database is too large for those, it walks over them again and
@@ -39,6 +39,6 @@ class SpaceSurvey {
   uint64_t bytes_ = 0;  // of the runs that have been measured
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_SURVEY_H_

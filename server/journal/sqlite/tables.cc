@@ -11,7 +11,7 @@
 #include "journal/sqlite/runs.h"
 #include "journal/sqlite/trash.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // Few, because they are part of the memory's row, and the only reader is the writer itself.
@@ -114,4 +114,4 @@ absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,
   return scan.Finish();
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

@@ -11,7 +11,7 @@
 #include "journal/journal.h"
 #include "journal/sqlite/sqlite.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 // The one row about the journal as a whole.
 struct Summary {
@@ -34,6 +34,6 @@ absl::StatusOr<uint64_t> CommitRevisions(Sqlite& db, MemoryId memory,
 absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,
                                      const ChangeReader& reader);
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_TABLES_H_

@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-namespace engram::storage {
+namespace engram::journal {
 
 // A thread that calls a function again and again.
 class Ticker {
@@ -45,6 +45,6 @@ class Ticker {
   std::thread thread_;
 };
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_TICKER_H_

@@ -4,7 +4,7 @@
 #include "engram/status.h"
 #include "journal/run.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // Dropping an empty table among thousands takes as long as freeing this many pages.
@@ -112,4 +112,4 @@ absl::StatusOr<uint64_t> PurgeTrash(Sqlite& db, uint64_t pages) {
   return total;
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

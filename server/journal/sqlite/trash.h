@@ -12,7 +12,7 @@
 #include "journal/journal.h"
 #include "journal/sqlite/sqlite.h"
 
-namespace engram::storage {
+namespace engram::journal {
 
 inline std::string RunsTable(MemoryId memory) { return "runs_" + std::to_string(memory); }
 
@@ -30,6 +30,6 @@ absl::StatusOr<bool> HasTrash(Sqlite& db);
 // the trash is then empty.
 absl::StatusOr<uint64_t> PurgeTrash(Sqlite& db, uint64_t pages);
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_TRASH_H_

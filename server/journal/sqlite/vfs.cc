@@ -9,7 +9,7 @@
 
 #include "journal/sqlite/sqlite.h"
 
-namespace engram::storage {
+namespace engram::journal {
 namespace {
 
 // From "B-tree Pages" in https://www.sqlite.org/fileformat2.html.
@@ -66,4 +66,4 @@ const char* ScrubbingVfs() {
   return vfs.zName;
 }
 
-}  // namespace engram::storage
+}  // namespace engram::journal

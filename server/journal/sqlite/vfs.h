@@ -8,7 +8,7 @@
 
 #include <cstdint>
 
-namespace engram::storage {
+namespace engram::journal {
 
 // A page of rows starts with the byte 0x0d. Overflow and free-list pages start with a big-endian
 // page number, so they cannot be taken for one in a database of at most this many pages.
@@ -17,6 +17,6 @@ inline constexpr uint64_t kMaxDatabasePages = 0x0cffffff;
 // The layer's name, for sqlite3_open_v2.
 const char* ScrubbingVfs();
 
-}  // namespace engram::storage
+}  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_SQLITE_VFS_H_

@@ -9,7 +9,7 @@
 #include "networks/kernels/dense.h"
 #include "search/parallel.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 using bits::kStripColumns;
@@ -70,8 +70,8 @@ std::vector<int32_t> DenseSynapses::SelfWeights(double diagonal) const {
 }
 
 // A net input is twice the weights from the 1s, plus those from the silent units, less all of them.
-void DenseSynapses::Estimate(std::span<Job* const> jobs, std::span<const int32_t> self) const {
-  for (Job* job : jobs) {
+void DenseSynapses::Estimate(std::span<CueStep* const> jobs, std::span<const int32_t> self) const {
+  for (CueStep* job : jobs) {
     job->memo.resize(totals_.size());
     std::ranges::copy(totals_, job->memo.begin());
     if (!recurrent_) continue;
@@ -84,7 +84,7 @@ void DenseSynapses::Estimate(std::span<Job* const> jobs, std::span<const int32_t
       for (size_t w = 0; w < WordsFor(weights_.columns); ++w) {
         const int16_t* rows = &rounded_[strip * strip_size_ + w * 64 * kStripColumns];
         const uint64_t inside = WordMask(weights_.columns, w);
-        for (Job* job : jobs) {
+        for (CueStep* job : jobs) {
           int32_t* sums = &job->memo[strip * kStripColumns];
           bits::AddStripRows(rows, job->input.ones[w], 0, 2, sums);
           const uint64_t silent = inside & ~Active(job->input)[w];
@@ -101,9 +101,9 @@ double DenseSynapses::NetInput(const State& input, size_t unit, double diagonal)
   return net - (1 - diagonal) * weights_[unit][unit] * input[unit];
 }
 
-void DenseSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
+void DenseSynapses::Fire(std::span<CueStep* const> jobs, const Rule& rule) const {
   Estimate(jobs, SelfWeights(rule.diagonal));
-  for (Job* job : jobs) {
+  for (CueStep* job : jobs) {
     if (rule.cancelled()) return;
     for (size_t w = 0; w < job->output.words(); ++w) {
       bits::Signs signs = bits::SignsBeyond(&job->memo[w * 64], &margins_[w * 64]);
@@ -118,7 +118,7 @@ void DenseSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
 
 // The units of the word feel each change at once, and all others when the word is done.
 void DenseSynapses::SweepWord(size_t word, std::span<const int32_t> self, const Rule& rule,
-                              Job& job) const {
+                              CueStep& job) const {
   const size_t first = word * 64;
   const uint64_t free = job.output.free[word];
   const Word before = job.output.word(word);
@@ -164,12 +164,12 @@ void DenseSynapses::SweepWord(size_t word, std::span<const int32_t> self, const 
 
 // The estimates are integers, so following the changes leaves them as a fresh sum would. All cues
 // take a word in turn, while its weights are in the cache.
-void DenseSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const {
+void DenseSynapses::Sweep(std::span<CueStep* const> jobs, const Rule& rule) const {
   const std::vector<int32_t> self = SelfWeights(rule.diagonal);
   if (jobs.front()->steps == 0) Estimate(jobs, self);
   for (size_t word = 0; word < WordsFor(weights_.rows); ++word) {
     if (word % 64 == 63 && rule.cancelled()) return;
-    for (Job* job : jobs) SweepWord(word, self, rule, *job);
+    for (CueStep* job : jobs) SweepWord(word, self, rule, *job);
   }
 }
 
@@ -185,4 +185,4 @@ std::vector<double> DenseSynapses::Weights(uint32_t input) const {
   return row;
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

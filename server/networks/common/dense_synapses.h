@@ -10,7 +10,7 @@
 #include "networks/common/synapses.h"
 #include "search/buffer.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // A full matrix of weights in double precision.
 //
@@ -22,8 +22,8 @@ class DenseSynapses final : public Synapses {
   // `weights` has a row per output unit. `recurrent` says that those are the input units too.
   DenseSynapses(Matrix weights, Coding coding, bool recurrent);
 
-  void Fire(std::span<Job* const> jobs, const Rule& rule) const override;
-  void Sweep(std::span<Job* const> jobs, const Rule& rule) const override;
+  void Fire(std::span<CueStep* const> jobs, const Rule& rule) const override;
+  void Sweep(std::span<CueStep* const> jobs, const Rule& rule) const override;
   std::vector<double> NetInputs(const State& input, double diagonal) const override;
   std::vector<double> Weights(uint32_t input) const override;
   size_t cost() const override { return rounded_.size() / 64; }
@@ -41,9 +41,9 @@ class DenseSynapses final : public Synapses {
   // The rounded weight of each unit onto itself, if it has one.
   std::vector<int32_t> SelfWeights(double diagonal) const;
   // Sets the memo of each job to its rounded net inputs.
-  void Estimate(std::span<Job* const> jobs, std::span<const int32_t> self) const;
+  void Estimate(std::span<CueStep* const> jobs, std::span<const int32_t> self) const;
   double NetInput(const State& input, size_t unit, double diagonal) const;
-  void SweepWord(size_t word, std::span<const int32_t> self, const Rule& rule, Job& job) const;
+  void SweepWord(size_t word, std::span<const int32_t> self, const Rule& rule, CueStep& job) const;
 
   Matrix weights_;
   Coding coding_;
@@ -57,6 +57,6 @@ class DenseSynapses final : public Synapses {
   std::vector<double> diagonal_;
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_COMMON_DENSE_SYNAPSES_H_

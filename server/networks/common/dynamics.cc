@@ -10,7 +10,7 @@
 #include "engram/status.h"
 #include "search/parallel.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 // The most net inputs that the trace of one cue may come to.
@@ -31,7 +31,7 @@ Rule RuleFor(const Circuit& circuit, const Question& question) {
 
 // One cue on its way through the network.
 struct Walk {
-  Job job;
+  CueStep job;
   State key;
   State other;  // the value; in an auto memory, the key as it was before the step
   Layer next = Layer::kKey;
@@ -73,8 +73,8 @@ class Group {
     absl::InlinedVector<Walk*, kGroup> walks;
     for (Walk& walk : walks_) walks.push_back(&walk);
     while (!walks.empty() && !rule_.cancelled()) {
-      absl::InlinedVector<Job*, kGroup> forward;
-      absl::InlinedVector<Job*, kGroup> backward;
+      absl::InlinedVector<CueStep*, kGroup> forward;
+      absl::InlinedVector<CueStep*, kGroup> backward;
       for (Walk* walk : walks) {
         Prepare(*walk);
         (GoesBack(*walk) ? backward : forward).push_back(&walk->job);
@@ -232,4 +232,4 @@ void RunCircuit(const Circuit& circuit, const Question& question, std::span<cons
   });
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

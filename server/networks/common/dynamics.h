@@ -11,7 +11,7 @@
 #include "networks/common/network.h"
 #include "networks/common/synapses.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 inline constexpr uint32_t kDefaultMaxSteps = 100;
 
@@ -30,6 +30,6 @@ absl::Status CheckQuestion(const Circuit& circuit, const Question& question);
 void RunCircuit(const Circuit& circuit, const Question& question, std::span<const Cue> cues,
                 std::span<Output> outputs);
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_COMMON_DYNAMICS_H_

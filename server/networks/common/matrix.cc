@@ -9,7 +9,7 @@
 #include "search/parallel.h"
 #include "search/transpose.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 // Calls put(bit, word, bits) with each word of each bit's column over the items.
@@ -95,4 +95,4 @@ bits::Buffer<uint64_t> Columns(std::span<const uint64_t* const> patterns, uint32
   return columns;
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

@@ -9,7 +9,7 @@
 #include "networks/common/network.h"
 #include "search/buffer.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // Doubles, row after row. Those who compute with one map it into Eigen.
 struct Matrix {
@@ -48,6 +48,6 @@ void AddOuterProducts(std::span<const bits::Row> items, Side from, Side to, Codi
 // The bits of up to 64 patterns of `width` bits, as a word for each bit.
 bits::Buffer<uint64_t> Columns(std::span<const uint64_t* const> patterns, uint32_t width);
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_COMMON_MATRIX_H_

@@ -13,7 +13,7 @@
 #include "engram/layout.h"
 #include "engram/types.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // Thread-safe. Once it holds, work may stop and leave its outputs unfinished.
 using Cancelled = std::function<bool()>;
@@ -88,6 +88,6 @@ size_t NetworkBytes(const MemorySpec& spec, size_t items);
 // The most RAM that running such a network on that many cues takes, beside their outputs' patterns.
 size_t RunBytes(const MemorySpec& spec, const Question& question, size_t cues);
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_COMMON_NETWORK_H_

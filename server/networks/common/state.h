@@ -11,7 +11,7 @@
 #include "engram/types.h"
 #include "networks/kernels/signs.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 inline bool TestBit(const uint64_t* words, size_t i) {
   return ((words[i / 64] >> (i % 64)) & 1) != 0;
@@ -97,6 +97,6 @@ struct State {
   uint64_t* free = nullptr;  // the units that may change
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_COMMON_STATE_H_

@@ -11,7 +11,7 @@
 #include "networks/common/state.h"
 #include "search/buffer.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // A net input no larger than this is 0. It absorbs the rounding of `delta` weights and of a
 // fractional diagonal.
@@ -42,7 +42,7 @@ struct Rule {
 };
 
 // One cue's part in a step.
-struct Job {
+struct CueStep {
   const Cue* cue = nullptr;
   uint32_t steps = 0;  // taken so far
   State input;         // a sweep has none
@@ -58,10 +58,10 @@ class Synapses {
   virtual ~Synapses() = default;
 
   // Sets all units of each output at once, from its input.
-  virtual void Fire(std::span<Job* const> jobs, const Rule& rule) const = 0;
+  virtual void Fire(std::span<CueStep* const> jobs, const Rule& rule) const = 0;
 
   // Updates the units of each output one at a time, each from the others. Within one layer only.
-  virtual void Sweep(std::span<Job* const> jobs, const Rule& rule) const = 0;
+  virtual void Sweep(std::span<CueStep* const> jobs, const Rule& rule) const = 0;
 
   // The net input of every unit.
   virtual std::vector<double> NetInputs(const State& input, double diagonal) const = 0;
@@ -79,6 +79,6 @@ inline constexpr size_t kCyclesPerTask = 50'000;
 // How many parts of `cycles` each make up such a piece.
 inline size_t GrainFor(size_t cycles) { return kCyclesPerTask / (cycles + 1) + 1; }
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_COMMON_SYNAPSES_H_

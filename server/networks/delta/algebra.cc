@@ -6,7 +6,7 @@
 #include "networks/kernels/dense.h"
 #include "search/parallel.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // Eigen is built for the oldest processors, so products that are bound by arithmetic go to a kernel
 // that uses this one's vectors.
@@ -35,4 +35,4 @@ void AddProduct(Eigen::Ref<Dense> c, double factor, const ConstRef& a, bool tran
   });
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

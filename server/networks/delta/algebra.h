@@ -7,7 +7,7 @@
 
 #include "networks/common/matrix.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 using Eigen::Index;
 using Dense = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
@@ -25,6 +25,6 @@ inline Eigen::Map<const Dense> ViewOf(const Matrix& matrix) {
 void AddProduct(Eigen::Ref<Dense> c, double factor, const ConstRef& a, bool transposed,
                 const ConstRef& b);
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_DELTA_ALGEBRA_H_

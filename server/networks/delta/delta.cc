@@ -10,7 +10,7 @@
 #include "networks/delta/thin_synapses.h"
 #include "networks/networks.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 // A little of the diagonal damps the units whose other inputs nearly cancel.
@@ -134,4 +134,4 @@ size_t DeltaBytes(const bits::Layout& layout, size_t items) {
   return direction(key, value) + (key == value ? 0 : direction(value, key));
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

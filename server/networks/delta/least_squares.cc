@@ -9,7 +9,7 @@
 #include "networks/delta/algebra.h"
 #include "networks/kernels/dense.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 // Items are learnt this many at a time, so that most of the work is in matrix products.
@@ -59,9 +59,9 @@ Dense Condense(std::span<const bits::Row> items, Side from, Side to, const Cance
 }  // namespace
 
 // The factors, with room to grow, during one call of Learn.
-class LeastSquares::Lesson {
+class LeastSquares::Learner {
  public:
-  Lesson(LeastSquares& owner, size_t items, Solution& solution)
+  Learner(LeastSquares& owner, size_t items, Solution& solution)
       : owner_(owner),
         recurrent_(owner.from_ == owner.to_),
         first_rank_(owner.basis_.rows),
@@ -210,20 +210,20 @@ class LeastSquares::Lesson {
 
 void LeastSquares::Learn(std::span<const bits::Row> items, const Cancelled& cancelled,
                          Solution& solution) {
-  Lesson lesson(*this, items.size(), solution);
+  Learner learner(*this, items.size(), solution);
   if (IsCrowd(from_, items.size())) {
     const Dense rows = Condense(items, from_, to_, cancelled);
     for (Index first = 0; first < rows.rows() && !cancelled(); first += kBlock) {
       const auto block = rows.middleRows(first, std::min(kBlock, rows.rows() - first));
-      lesson.Learn(block.leftCols(from_.bits).transpose(), block.rightCols(to_.bits).transpose());
+      learner.Learn(block.leftCols(from_.bits).transpose(), block.rightCols(to_.bits).transpose());
     }
   } else {
     for (size_t first = 0; first < items.size() && !cancelled(); first += kBlock) {
       const auto block = items.subspan(first, std::min<size_t>(kBlock, items.size() - first));
-      lesson.Learn(ColumnsOf(block, from_), ColumnsOf(block, to_));
+      learner.Learn(ColumnsOf(block, from_), ColumnsOf(block, to_));
     }
   }
-  lesson.Finish(cancelled);
+  learner.Finish(cancelled);
 }
 
 size_t LeastSquares::Bytes(Side from, Side to, size_t items) {
@@ -235,4 +235,4 @@ size_t LeastSquares::Bytes(Side from, Side to, size_t items) {
   return sizeof(double) * (3 * factors + condensing + 6 * kBlock * (n + m));
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

@@ -8,7 +8,7 @@
 #include "engram/layout.h"
 #include "networks/common/matrix.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // An input is dependent on the earlier ones if less than this share of its length lies outside
 // their span.
@@ -36,7 +36,7 @@ class LeastSquares {
   static size_t Bytes(Side from, Side to, size_t items);
 
  private:
-  class Lesson;
+  class Learner;
 
   Side from_;
   Side to_;
@@ -44,6 +44,6 @@ class LeastSquares {
   Matrix triangle_;  // empty if `from_` is `to_`, for then W = QᵀQ
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_DELTA_LEAST_SQUARES_H_

@@ -2,7 +2,7 @@
 
 #include "networks/delta/algebra.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 // x·gains, with a row for each of the states that `state(i)` gives.
@@ -41,7 +41,7 @@ Dense Nets(const Solution& factors, double diagonal, Index count, StateOf state)
 
 }  // namespace
 
-void ThinSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
+void ThinSynapses::Fire(std::span<CueStep* const> jobs, const Rule& rule) const {
   const Dense nets = Nets(factors_, rule.diagonal, jobs.size(),
                           [&](Index c) -> const State& { return jobs[c]->input; });
   for (size_t c = 0; c < jobs.size(); ++c) {
@@ -50,7 +50,7 @@ void ThinSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
   }
 }
 
-void ThinSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const {
+void ThinSynapses::Sweep(std::span<CueStep* const> jobs, const Rule& rule) const {
   const auto weights = ViewOf(factors_.weights);
   const auto gains = ViewOf(*factors_.gains);
   const Eigen::VectorXd losses = Losses(factors_, rule.diagonal);
@@ -83,4 +83,4 @@ std::vector<double> ThinSynapses::Weights(uint32_t input) const {
   return {row.begin(), row.end()};
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

@@ -10,7 +10,7 @@
 #include "networks/common/synapses.h"
 #include "networks/delta/least_squares.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // Real weights of low rank, never formed: x·W = (x·gains)·weightsᵀ.
 class ThinSynapses final : public Synapses {
@@ -18,8 +18,8 @@ class ThinSynapses final : public Synapses {
   // `factors` has gains.
   explicit ThinSynapses(Solution factors) : factors_(std::move(factors)) {}
 
-  void Fire(std::span<Job* const> jobs, const Rule& rule) const override;
-  void Sweep(std::span<Job* const> jobs, const Rule& rule) const override;
+  void Fire(std::span<CueStep* const> jobs, const Rule& rule) const override;
+  void Sweep(std::span<CueStep* const> jobs, const Rule& rule) const override;
   std::vector<double> NetInputs(const State& input, double diagonal) const override;
   std::vector<double> Weights(uint32_t input) const override;
   size_t cost() const override { return bytes() / 16; }
@@ -31,6 +31,6 @@ class ThinSynapses final : public Synapses {
   Solution factors_;
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_DELTA_THIN_SYNAPSES_H_

@@ -1,2 +1,2 @@
-engram_layer(hebb drift.cc factored_synapses.cc hebb.cc)
+engram_layer(hebb factored_synapses.cc hebb.cc sweep_changes.cc)
 target_link_libraries(engram_hebb PUBLIC engram_network_common)

@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "networks/common/matrix.h"
-#include "networks/hebb/drift.h"
+#include "networks/hebb/sweep_changes.h"
 #include "networks/kernels/dense.h"
 #include "networks/kernels/overlaps.h"
 #include "search/parallel.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 using bits::kBlockItems;
@@ -26,7 +26,8 @@ size_t WordsInBlock(const State& state, size_t block) {
 
 }  // namespace
 
-Shelf::Shelf(std::span<const uint64_t* const> patterns, uint32_t width, bool recurrent)
+PatternBlock::PatternBlock(std::span<const uint64_t* const> patterns, uint32_t width,
+                           bool recurrent)
     : stride(RowStride(width)),
       rows(2 * patterns.size() * stride, 0),
       bundle(WordsFor(width) * bits::kBundleStride, 0) {
@@ -45,20 +46,21 @@ Shelf::Shelf(std::span<const uint64_t* const> patterns, uint32_t width, bool rec
   }
 }
 
-size_t Shelf::Bytes(uint32_t width) {
+size_t PatternBlock::Bytes(uint32_t width) {
   return 64 * sizeof(uint64_t) * (2 * RowStride(width) + 2 * WordsFor(width) + 2);
 }
 
-FactoredSynapses::FactoredSynapses(const Shelves& from, uint32_t inputs, const Shelves& to,
-                                   uint32_t outputs, size_t items, Coding coding)
+FactoredSynapses::FactoredSynapses(const PatternBlocks& from, uint32_t inputs,
+                                   const PatternBlocks& to, uint32_t outputs, size_t items,
+                                   Coding coding)
     : from_(from), inputs_(inputs), outputs_(outputs), items_(items), coding_(coding) {
   table_.reserve(2 * items + 1);
   table_.push_back(bits::ZeroRow());
-  for (const auto& shelf : to) {
-    for (size_t at = 0; at < shelf->rows.size(); at += shelf->stride) {
-      table_.push_back(&shelf->rows[at]);
+  for (const auto& pattern_block : to) {
+    for (size_t at = 0; at < pattern_block->rows.size(); at += pattern_block->stride) {
+      table_.push_back(&pattern_block->rows[at]);
     }
-    columns_.push_back(shelf->columns.data());
+    columns_.push_back(pattern_block->columns.data());
   }
 }
 
@@ -114,11 +116,11 @@ void FactoredSynapses::ForEachBlock(const bits::RowSum& sum, size_t begin, size_
   }
 }
 
-void FactoredSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
+void FactoredSynapses::Fire(std::span<CueStep* const> jobs, const Rule& rule) const {
   const int32_t twice_loss = TwiceDiagonalLoss(rule.diagonal);
   bits::Buffer<int32_t> overlaps;
   bits::RowSum sum;
-  for (Job* job : jobs) {
+  for (CueStep* job : jobs) {
     // In 0/1 each unit has a diagonal weight of its own, so no one threshold serves a block.
     if (coding_ == Coding::kBinary && rule.diagonal != 1) {
       job->changed = SettleAll(NetInputs(job->input, rule.diagonal), rule.tie, job->output);
@@ -144,24 +146,24 @@ void FactoredSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const 
 }
 
 // Until a unit changes, a sweep is a synchronous step, and whole blocks are passed by their signs.
-void FactoredSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const {
+void FactoredSynapses::Sweep(std::span<CueStep* const> jobs, const Rule& rule) const {
   const int32_t twice_loss = TwiceDiagonalLoss(rule.diagonal);
   alignas(64) std::array<int32_t, kBlockItems> self;
   self.fill(-twice_loss);
   bits::Buffer<int32_t> overlaps;
   bits::RowSum sum;
-  Drift drift(columns_, items_);
-  for (Job* job : jobs) {
+  SweepChanges changes(columns_, items_);
+  for (CueStep* job : jobs) {
     if (rule.cancelled()) return;
     State& state = job->output;
     Overlaps(state, overlaps);
     sum.Weigh(overlaps);
-    drift.Clear();
+    changes.Clear();
     ForEachBlock(sum, 0, blocks(), [&](size_t block, const bits::Planes& planes) {
       const size_t first = block * kSliceWords;
       const size_t words = WordsInBlock(state, block);
       size_t i = 0;
-      if (drift.empty()) {
+      if (changes.empty()) {
         const bits::BlockSigns signs = SignsOf(planes, sum, twice_loss, state, block);
         for (; i < words; ++i) {
           const Word word = state.word(first + i);
@@ -173,11 +175,11 @@ void FactoredSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const
       planes.Unpack(2, -2 * sum.total(), nets.data());
       bits::AddSigned(self.data(), state.ones + first, state.known + first, words, nets.data());
       for (size_t w = first + i; w < first + words; ++w) {
-        state.Set(w,
-                  drift.Sweep(w, state.word(w), state.free[w], rule.tie, &nets[(w - first) * 64]));
+        state.Set(
+            w, changes.Sweep(w, state.word(w), state.free[w], rule.tie, &nets[(w - first) * 64]));
       }
     });
-    job->changed = !drift.empty();
+    job->changed = !changes.empty();
   }
 }
 
@@ -212,4 +214,4 @@ std::vector<double> FactoredSynapses::Weights(uint32_t input) const {
   return Combine(column);
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

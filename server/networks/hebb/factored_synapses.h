@@ -11,11 +11,11 @@
 #include "networks/kernels/row_sum.h"
 #include "search/buffer.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // One side of up to 64 items, in each layout that a kernel reads. Snapshots share it.
-struct Shelf {
-  Shelf(std::span<const uint64_t* const> patterns, uint32_t width, bool recurrent);
+struct PatternBlock {
+  PatternBlock(std::span<const uint64_t* const> patterns, uint32_t width, bool recurrent);
 
   const uint64_t* pattern(size_t i) const { return &rows[2 * i * stride]; }
   static size_t Bytes(uint32_t width);
@@ -26,8 +26,8 @@ struct Shelf {
   bits::Buffer<uint32_t> columns;  // a word for each unit, if `recurrent`
 };
 
-// One side of all items. Only the last shelf may have room left.
-using Shelves = std::vector<std::shared_ptr<const Shelf>>;
+// One side of all items. Only the last block may have room left.
+using PatternBlocks = std::vector<std::shared_ptr<const PatternBlock>>;
 
 // Hebb's weights W = SᵀT, never formed: x·W = (x·Sᵀ)·T. Popcounts give the overlap of x with each
 // item, and carry-save adders sum the rows of T by those weights. All of it is in integers.
@@ -36,12 +36,12 @@ class FactoredSynapses final : public Synapses {
   // Whether twice any net input fits 32 bits. Sums on the way to one may wrap around.
   static bool Fits(size_t items, size_t width) { return items * (width + 1) < size_t{1} << 30; }
 
-  // The shelves must outlive it.
-  FactoredSynapses(const Shelves& from, uint32_t inputs, const Shelves& to, uint32_t outputs,
-                   size_t items, Coding coding);
+  // The blocks must outlive it.
+  FactoredSynapses(const PatternBlocks& from, uint32_t inputs, const PatternBlocks& to,
+                   uint32_t outputs, size_t items, Coding coding);
 
-  void Fire(std::span<Job* const> jobs, const Rule& rule) const override;
-  void Sweep(std::span<Job* const> jobs, const Rule& rule) const override;
+  void Fire(std::span<CueStep* const> jobs, const Rule& rule) const override;
+  void Sweep(std::span<CueStep* const> jobs, const Rule& rule) const override;
   std::vector<double> NetInputs(const State& input, double diagonal) const override;
   std::vector<double> Weights(uint32_t input) const override;
   size_t cost() const override { return 500 + items_ * (inputs_ + 4 * size_t{outputs_}) / 512; }
@@ -62,15 +62,15 @@ class FactoredSynapses final : public Synapses {
   template <typename Visit>
   void ForEachBlock(const bits::RowSum& sum, size_t begin, size_t end, Visit visit) const;
 
-  const Shelves& from_;
+  const PatternBlocks& from_;
   uint32_t inputs_;
   uint32_t outputs_;
   size_t items_;
   Coding coding_;
   std::vector<const uint64_t*> table_;    // of the rows of T and their complements
-  std::vector<const uint32_t*> columns_;  // of each shelf
+  std::vector<const uint32_t*> columns_;  // of each block
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_HEBB_FACTORED_SYNAPSES_H_

@@ -11,7 +11,7 @@
 #include "networks/networks.h"
 #include "search/parallel.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 // Whether W itself is quicker to apply than its factors S and T.
@@ -26,7 +26,7 @@ size_t HeldBytes(const bits::Layout& layout, size_t items) {
   const uint32_t n = layout.key_bits;
   const uint32_t m = layout.value_bits;
   if (!IsDense(layout, items)) {
-    return WordsFor(items) * (Shelf::Bytes(n) + (m == 0 ? 0 : Shelf::Bytes(m)));
+    return WordsFor(items) * (PatternBlock::Bytes(n) + (m == 0 ? 0 : PatternBlock::Bytes(m)));
   }
   return m == 0 ? DenseSynapses::Bytes(n, n)
                 : DenseSynapses::Bytes(n, m) + DenseSynapses::Bytes(m, n);
@@ -39,7 +39,7 @@ class Hebb final : public Network {
 
   std::shared_ptr<const Network> Updated(const Change& change) const override {
     auto next = std::make_shared<Hebb>(layout_, coding_, change.count);
-    // Each deletion searches the shelves, so many are quicker done by starting again.
+    // Each deletion searches the blocks, so many are quicker done by starting again.
     const bool dense = IsDense(layout_, change.count);
     const bool afresh = dense != IsDense(layout_, items_) ||
                         change.removed.size() > (dense ? change.count : size_t{64});
@@ -49,7 +49,7 @@ class Hebb final : public Network {
     if (dense) {
       next->AddUp(afresh ? empty : *this, afresh ? whole : change);
     } else {
-      next->Shelve(afresh ? empty : *this, afresh ? whole : change);
+      next->RebuildBlocks(afresh ? empty : *this, afresh ? whole : change);
     }
     return next;
   }
@@ -109,8 +109,8 @@ class Hebb final : public Network {
     if (two_way()) add_up(old.backward_, value(), key(), backward_);
   }
 
-  // The last item takes the place of a deleted one, so a change touches few shelves.
-  void Shelve(const Hebb& old, const Change& change) {
+  // The last item takes the place of a deleted one, so a change touches few blocks.
+  void RebuildBlocks(const Hebb& old, const Change& change) {
     std::vector<const uint64_t*> keys;
     std::vector<const uint64_t*> values;
     for (size_t i = 0; i < old.items_; ++i) {
@@ -136,19 +136,20 @@ class Hebb final : public Network {
       values.push_back(value().Of(row).data());
     }
 
-    const auto shelve = [&](Shelves shelves, std::span<const uint64_t*> patterns, uint32_t width) {
-      shelves.resize(WordsFor(items_));
-      bits::ParallelFor(shelves.size(), GrainFor(4 * width), [&](size_t begin, size_t end) {
+    const auto rebuild = [&](PatternBlocks pattern_blocks, std::span<const uint64_t*> patterns,
+                             uint32_t width) {
+      pattern_blocks.resize(WordsFor(items_));
+      bits::ParallelFor(pattern_blocks.size(), GrainFor(4 * width), [&](size_t begin, size_t end) {
         for (size_t s = begin; s < end; ++s) {
           if (!touched[s]) continue;
-          shelves[s] = std::make_shared<Shelf>(
+          pattern_blocks[s] = std::make_shared<PatternBlock>(
               patterns.subspan(s * 64, std::min<size_t>(64, items_ - s * 64)), width, !hetero());
         }
       });
-      return shelves;
+      return pattern_blocks;
     };
-    keys_ = shelve(old.keys_, keys, key().bits);
-    if (hetero()) values_ = shelve(old.values_, values, value().bits);
+    keys_ = rebuild(old.keys_, keys, key().bits);
+    if (hetero()) values_ = rebuild(old.values_, values, value().bits);
     forward_.factored.emplace(keys_, key().bits, hetero() ? values_ : keys_, value().bits, items_,
                               coding_);
     if (two_way()) {
@@ -159,8 +160,8 @@ class Hebb final : public Network {
   bits::Layout layout_;
   Coding coding_;
   size_t items_;
-  Shelves keys_;
-  Shelves values_;
+  PatternBlocks keys_;
+  PatternBlocks values_;
   Direction forward_;
   Direction backward_;
 };
@@ -174,4 +175,4 @@ std::shared_ptr<const Network> MakeHebb(const bits::Layout& layout, Coding codin
 // The old network lives until the new one is whole.
 size_t HebbBytes(const bits::Layout& layout, size_t items) { return 2 * HeldBytes(layout, items); }
 
-}  // namespace engram::models
+}  // namespace engram::networks

@@ -9,7 +9,7 @@
 #include "networks/kernels/overlaps.h"
 #include "networks/kernels/row_sum.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 using bits::kSliceWords;
@@ -26,7 +26,7 @@ Units UnitsOf(std::span<const uint64_t> words) {
   return units;
 }
 
-void Activate(const Units& units, Job& job) {
+void Activate(const Units& units, CueStep& job) {
   State output = job.output;
   bool changed = false;
   for (size_t w = 0; w < output.words(); ++w) {
@@ -38,7 +38,7 @@ void Activate(const Units& units, Job& job) {
 // The search for a fully linked set of units around one cue.
 class CliqueSearch {
  public:
-  CliqueSearch(const Links& links, const Job& job, const Rule& rule)
+  CliqueSearch(const Links& links, const CueStep& job, const Rule& rule)
       : links_(links), rule_(rule), state_(job.output), cue_(UnitsOf(job.cue->key.ones())) {}
 
   Units First() const {
@@ -227,9 +227,9 @@ class CoreSearch {
 
 }  // namespace
 
-void LinkSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
+void LinkSynapses::Fire(std::span<CueStep* const> jobs, const Rule& rule) const {
   CoreSearch search(links_, reverse_, rule);
-  for (Job* job : jobs) {
+  for (CueStep* job : jobs) {
     const State& output = job->output;
     Units firing = search.Fired(job->input, output);
     // The 1s of the cue's other side take part in the first echo.
@@ -238,8 +238,8 @@ void LinkSynapses::Fire(std::span<Job* const> jobs, const Rule& rule) const {
   }
 }
 
-void LinkSynapses::Sweep(std::span<Job* const> jobs, const Rule& rule) const {
-  for (Job* job : jobs) {
+void LinkSynapses::Sweep(std::span<CueStep* const> jobs, const Rule& rule) const {
+  for (CueStep* job : jobs) {
     const CliqueSearch search(links_, *job, rule);
     Activate(job->steps == 0 ? search.First()
                              : search.Better(UnitsOf({job->output.ones, job->output.words()})),
@@ -259,4 +259,4 @@ std::vector<double> LinkSynapses::Weights(uint32_t input) const {
   return row;
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

@@ -9,7 +9,7 @@
 #include "networks/kernels/overlaps.h"
 #include "search/parallel.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 constexpr size_t kPageRows = 16;
@@ -106,4 +106,4 @@ size_t Links::Bytes(Side from, Side to) {
   return TableBytes(from) + (from.bits + kPageRows - 1) / kPageRows * PageBytes(to);
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

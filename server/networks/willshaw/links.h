@@ -13,7 +13,7 @@
 #include "networks/kernels/row_sum.h"
 #include "search/buffer.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // The 0/1 memory matrix: a row of bits for each input unit, linking it to every output unit that
 // has been active with it. A copy shares the pages of rows that it does not change.
@@ -57,6 +57,6 @@ class Links {
   std::map<uint32_t, size_t> activities_;  // how many items have that many output 1s
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
 #endif  // ENGRAM_SERVER_NETWORKS_WILLSHAW_LINKS_H_

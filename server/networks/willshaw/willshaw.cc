@@ -11,7 +11,7 @@
 #include "networks/willshaw/links.h"
 #include "search/parallel.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 class Willshaw final : public Network {
@@ -114,4 +114,4 @@ size_t WillshawBytes(const bits::Layout& layout) {
   return 2 * (Links::Bytes(key, value) + (key == value ? 0 : Links::Bytes(value, key)));
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

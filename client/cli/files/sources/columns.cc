@@ -41,13 +41,14 @@ bool IsTaken(const Columns& columns, size_t index) {
 
 // Gives the `free` columns to the key, and then to a value that has no column, if they are as many
 // as the bits or as the bytes. With `whole`, one column for each will do too. False if none fits.
-bool PlacePatterns(const std::vector<size_t>& free, bool whole, const Job& job, Columns* columns) {
-  const Notation notation = job.options.notation;
+bool PlacePatterns(const std::vector<size_t>& free, bool whole, const ReadContext& context,
+                   Columns* columns) {
+  const Notation notation = context.options.notation;
   const bool has_value = columns->index[kValue] != kNoColumn;
-  const uint32_t key_bits = job.spec.key_bits;
-  const uint32_t value_bits = has_value ? 0 : job.spec.value_bits;
+  const uint32_t key_bits = context.spec.key_bits;
+  const uint32_t value_bits = has_value ? 0 : context.spec.value_bits;
   const auto place = [&](size_t key, size_t value) {
-    const bool key_will_do = job.purpose != Purpose::kStore && free.size() == key;
+    const bool key_will_do = context.purpose != Purpose::kStore && free.size() == key;
     if (free.size() != key + value && !key_will_do) return false;
     if (key == 1 && value <= 1) {
       columns->index[kKey] = free[0];
@@ -63,17 +64,17 @@ bool PlacePatterns(const std::vector<size_t>& free, bool whole, const Job& job, 
     return true;
   }
   // A cue may be a value alone, and then a column or two beside it need not be a key.
-  if (job.purpose == Purpose::kComplete && has_value && free.size() <= 2) return false;
+  if (context.purpose == Purpose::kComplete && has_value && free.size() <= 2) return false;
   return (whole && place(1, value_bits == 0 ? 0 : 1)) ||
          ((unasked || IsByteList(notation)) && key_bits > 8 &&
           place(BytesFor(key_bits), BytesFor(value_bits)));
 }
 
 // With only the fields that were chosen by number.
-Columns Numbered(const Cells& cells, char delimiter, const Job& job) {
+Columns Numbered(const Cells& cells, char delimiter, const ReadContext& context) {
   Columns columns{.delimiter = delimiter, .count = cells.size()};
   for (const Field field : kFields) {
-    const std::optional<size_t> number = ColumnNumber(job.column(field));
+    const std::optional<size_t> number = ColumnNumber(context.column(field));
     columns.index[field] = number ? *number - 1 : kNoColumn;
   }
   return columns;
@@ -105,16 +106,17 @@ bool IsNamed(std::string_view cell, std::string_view name) {
   return absl::EqualsIgnoreCase({cell.data(), cell.size()}, {name.data(), name.size()});
 }
 
-std::string_view HeaderMark(const Job& job) {
+std::string_view HeaderMark(const ReadContext& context) {
   for (const Field field : {kKey, kValue, kKnown, kId, kPayload, kTags}) {
-    if (!job.column(field).empty() && !ColumnNumber(job.column(field))) return job.column(field);
+    if (!context.column(field).empty() && !ColumnNumber(context.column(field)))
+      return context.column(field);
   }
-  return job.column(kKey).empty() ? kFieldNames[kKey] : "";
+  return context.column(kKey).empty() ? kFieldNames[kKey] : "";
 }
 
-bool IsMarkedHeader(const Cells& cells, const Job& job) {
-  const std::string_view mark = HeaderMark(job);
-  const bool value_will_do = job.purpose == Purpose::kComplete && mark == kFieldNames[kKey];
+bool IsMarkedHeader(const Cells& cells, const ReadContext& context) {
+  const std::string_view mark = HeaderMark(context);
+  const bool value_will_do = context.purpose == Purpose::kComplete && mark == kFieldNames[kKey];
   return !mark.empty() && std::any_of(cells.begin(), cells.end(), [&](std::string_view cell) {
     return IsNamed(cell, mark) || (value_will_do && IsNamed(cell, kFieldNames[kValue]));
   });
@@ -145,10 +147,11 @@ Labels FindLabels(const Cells& cells) {
   return longest;
 }
 
-absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, const Job& job) {
-  Columns columns = Numbered(header, delimiter, job);
+absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter,
+                                        const ReadContext& context) {
+  Columns columns = Numbered(header, delimiter, context);
   for (const Field field : kFields) {
-    const std::string& choice = job.column(field);
+    const std::string& choice = context.column(field);
     if (choice.empty()) continue;
     if (!ColumnNumber(choice)) {
       ENGRAM_ASSIGN_OR_RETURN(columns.index[field], Find(header, choice));
@@ -159,15 +162,15 @@ absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, con
     }
   }
   for (const Field field : kFields) {
-    if (!job.column(field).empty() || Job::UsualName(field).empty()) continue;
-    ENGRAM_ASSIGN_OR_RETURN(const size_t index, Find(header, Job::UsualName(field)));
+    if (!context.column(field).empty() || ReadContext::UsualName(field).empty()) continue;
+    ENGRAM_ASSIGN_OR_RETURN(const size_t index, Find(header, ReadContext::UsualName(field)));
     if (!IsTaken(columns, index)) columns.index[field] = index;
   }
   std::vector<size_t> free;
   for (size_t i = 0; i < header.size(); ++i) {
     if (!header[i].empty() && !IsTaken(columns, i)) free.push_back(i);
   }
-  if (columns.index[kKey] == kNoColumn && PlacePatterns(free, /*whole=*/true, job, &columns)) {
+  if (columns.index[kKey] == kNoColumn && PlacePatterns(free, /*whole=*/true, context, &columns)) {
     if (!columns.key_parts.empty()) columns.least = free.back() + 1;
     const auto descends = [&](size_t a, size_t b) { return Descends(header[a], header[b]); };
     const std::vector<size_t>& parts = columns.key_parts;
@@ -191,21 +194,24 @@ bool LabelsParts(const Cells& cells, const Columns& columns) {
                             std::all_of(parts.begin(), parts.end(), is_name));
 }
 
-std::optional<Columns> SpreadColumns(const Cells& cells, char delimiter, const Job& job) {
-  Columns columns = Numbered(cells, delimiter, job);
+std::optional<Columns> SpreadColumns(const Cells& cells, char delimiter,
+                                     const ReadContext& context) {
+  Columns columns = Numbered(cells, delimiter, context);
   std::vector<size_t> free;
   for (size_t i = 0; i < cells.size(); ++i) {
     if (!IsTaken(columns, i) && !(i + 1 == cells.size() && cells[i].empty())) free.push_back(i);
   }
-  if (columns.index[kKey] != kNoColumn || !PlacePatterns(free, /*whole=*/false, job, &columns)) {
+  if (columns.index[kKey] != kNoColumn ||
+      !PlacePatterns(free, /*whole=*/false, context, &columns)) {
     return std::nullopt;
   }
   columns.least = free.back() + 1;
   return columns;
 }
 
-Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter, const Job& job) {
-  Columns columns = Numbered(cells, delimiter, job);
+Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter,
+                        const ReadContext& context) {
+  Columns columns = Numbered(cells, delimiter, context);
   // The key and the value take the first columns that are free, as in `KEY [VALUE]`.
   const auto take_free = [&](Field field) {
     if (columns.index[field] != kNoColumn) return;
@@ -213,9 +219,9 @@ Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter
     while (IsTaken(columns, index)) ++index;
     columns.index[field] = index;
   };
-  if (job.column(kKey).empty()) {
-    if (job.purpose != Purpose::kComplete || job.column(kValue).empty()) take_free(kKey);
-    if (job.spec.hetero()) take_free(kValue);
+  if (context.column(kKey).empty()) {
+    if (context.purpose != Purpose::kComplete || context.column(kValue).empty()) take_free(kKey);
+    if (context.spec.hetero()) take_free(kValue);
   }
   size_t chosen = 0;
   size_t needed = 0;
@@ -236,7 +242,7 @@ Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter
   const bool words = delimiter == ' ';
   if (!last_text) {
     // Words after the patterns shift nothing, unless they are an integer's groups of digits.
-    if (words && chosen == needed && job.options.notation != Notation::kInt)
+    if (words && chosen == needed && context.options.notation != Notation::kInt)
       columns.count = kNoColumn;
     return columns;
   }

@@ -38,8 +38,8 @@ std::optional<size_t> ColumnNumber(std::string_view choice);
 bool IsNamed(std::string_view cell, std::string_view name);
 
 // The name that marks a header: the key's, or another that the user chose. Empty if there is none.
-std::string_view HeaderMark(const Job& job);
-bool IsMarkedHeader(const Cells& cells, const Job& job);
+std::string_view HeaderMark(const ReadContext& context);
+bool IsMarkedHeader(const Cells& cells, const ReadContext& context);
 
 // How many of the cells are not empty, if each could be a name and none a damaged pattern. Else 0.
 size_t CountNames(const Cells& cells);
@@ -54,15 +54,18 @@ struct Labels {
 Labels FindLabels(const Cells& cells);
 
 // If no column is named or chosen as the key, the key is in those that hold nothing else.
-absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter, const Job& job);
+absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter,
+                                        const ReadContext& context);
 
 // Whether the key of `columns` is spread out, and `cells` hold a label for each of its parts.
 bool LabelsParts(const Cells& cells, const Columns& columns);
 
 // These two are for a table with no header, in which no column may be chosen by name. `cells` are
 // those of `row`, its first. The first needs a column for each bit or byte of the key.
-std::optional<Columns> SpreadColumns(const Cells& cells, char delimiter, const Job& job);
-Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter, const Job& job);
+std::optional<Columns> SpreadColumns(const Cells& cells, char delimiter,
+                                     const ReadContext& context);
+Columns ColumnsByNumber(std::string_view row, const Cells& cells, char delimiter,
+                        const ReadContext& context);
 
 }  // namespace engram::files
 

@@ -15,8 +15,11 @@ namespace {
 
 class FpsSource final : public Source {
  public:
-  FpsSource(Input* input, Job* job)
-      : input_(*input), job_(*job), width_(job->spec.key_bits), words_(WordsFor(width_)) {}
+  FpsSource(Input* input, ReadContext* context)
+      : input_(*input),
+        context_(*context),
+        width_(context->spec.key_bits),
+        words_(WordsFor(width_)) {}
 
   absl::Status Next(Item* item) override {
     std::string_view line;
@@ -31,8 +34,8 @@ class FpsSource final : public Source {
                     Invalid("expected hex digits, a tab and an id, but found %s", Quoted(line)));
     }
     const size_t end = std::min(line.find('\t', tab + 1), line.size());
-    if (end < line.size() && job_.purpose == Purpose::kStore && !std::exchange(noted_, true)) {
-      job_.Note(absl::StrFormat("%s: leaving out the fields after the id", input_.name()));
+    if (end < line.size() && context_.purpose == Purpose::kStore && !std::exchange(noted_, true)) {
+      context_.Note(absl::StrFormat("%s: leaving out the fields after the id", input_.name()));
     }
     item->id = Trim(line.substr(tab + 1, end - tab - 1));
     item->value = Pattern();
@@ -78,7 +81,7 @@ class FpsSource final : public Source {
   }
 
   Input& input_;
-  const Job& job_;
+  const ReadContext& context_;
   const uint32_t width_;
   std::vector<uint64_t> words_;
   bool noted_ = false;
@@ -86,8 +89,8 @@ class FpsSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> NewFpsSource(Input* input, Job* job) {
-  return std::make_unique<FpsSource>(input, job);
+std::unique_ptr<Source> NewFpsSource(Input* input, ReadContext* context) {
+  return std::make_unique<FpsSource>(input, context);
 }
 
 }  // namespace engram::files

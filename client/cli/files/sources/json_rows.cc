@@ -21,13 +21,14 @@ bool IsListOfObjects(std::string_view value) {
 
 }  // namespace
 
-JsonNames::JsonNames(const Job& job) {
+JsonNames::JsonNames(const ReadContext& context) {
   for (const Field field : kFields) {
-    const std::string_view usual = Job::UsualName(field);
-    const bool taken = std::any_of(kFields.begin(), kFields.end(),
-                                   [&](Field other) { return IsNamed(job.column(other), usual); });
+    const std::string_view usual = ReadContext::UsualName(field);
+    const bool taken = std::any_of(kFields.begin(), kFields.end(), [&](Field other) {
+      return IsNamed(context.column(other), usual);
+    });
     if (!taken) names_[field] = usual;
-    if (!job.column(field).empty()) names_[field] = job.column(field);
+    if (!context.column(field).empty()) names_[field] = context.column(field);
   }
 }
 
@@ -51,8 +52,8 @@ size_t JsonCutter::Find(std::string_view text) {
   return text.size();
 }
 
-JsonRows::JsonRows(Input* input, const Job* job, bool one_document)
-    : input_(input), job_(job), names_(*job), one_document_(one_document) {}
+JsonRows::JsonRows(Input* input, const ReadContext* context, bool one_document)
+    : input_(input), context_(context), names_(*context), one_document_(one_document) {}
 
 absl::Status JsonRows::Next(std::string_view* row) {
   if (!layout_) ENGRAM_RETURN_IF_ERROR(Begin());
@@ -98,12 +99,12 @@ absl::Status JsonRows::BeginObject(std::string_view bytes, size_t start, size_t 
   std::optional<std::string_view> objects;
   bool has_field = false;
   size_t others = 0;
-  bool all_keys = !job_->chosen();
+  bool all_keys = !context_->chosen();
   ForEachMember(inside, [&](const Member& member) {
     const bool is_field = names_.FieldsOf(member.name) != 0;
     has_field |= is_field;
     others += !is_field;
-    all_keys = all_keys && job_->IsKey(Unwrapped(member.value));
+    all_keys = all_keys && context_->IsKey(Unwrapped(member.value));
     if (!key && names_.Names(member.name, kKey)) key = member.value;
     if (!objects && !is_field && IsListOfObjects(member.value)) objects = member.value;
   });
@@ -133,7 +134,7 @@ void JsonRows::Enter(std::string_view bytes, size_t bracket) {
 bool JsonRows::HoldsRows(std::string_view value) const {
   if (!value.starts_with('[')) return value.starts_with('{');
   return Trim(value.substr(1)).find_first_of("\"[]{") == 0 ||
-         (IsDecimal(job_->options.notation) && value.find_first_of("23456789") != kNowhere);
+         (IsDecimal(context_->options.notation) && value.find_first_of("23456789") != kNowhere);
 }
 
 template <typename Visit>

@@ -21,7 +21,7 @@ namespace engram::files {
 // The name of each field in the rows of one file.
 class JsonNames {
  public:
-  explicit JsonNames(const Job& job);
+  explicit JsonNames(const ReadContext& context);
 
   // It is empty if the field has none.
   std::string_view operator[](Field field) const { return names_[field]; }
@@ -68,7 +68,7 @@ class JsonRows {
   };
 
   // If `one_document` is false, a lone object is a row, and never a map or a wrapper of the rows.
-  JsonRows(Input* input, const Job* job, bool one_document);
+  JsonRows(Input* input, const ReadContext* context, bool one_document);
 
   // Gives the text of the next row, or End(), or NotYet() and can be called again.
   absl::Status Next(std::string_view* row);
@@ -104,7 +104,7 @@ class JsonRows {
   bool HoldsRows(std::string_view value) const;
 
   Input* input_;
-  const Job* job_;
+  const ReadContext* context_;
   JsonNames names_;
   bool one_document_;
 

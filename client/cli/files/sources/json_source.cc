@@ -43,14 +43,14 @@ absl::Status ReadPayload(const JsonValue& json, bool base64, std::string* payloa
 
 class JsonSource final : public Source {
  public:
-  JsonSource(Input* input, Job* job, Format format)
+  JsonSource(Input* input, ReadContext* context, Format format)
       : input_(*input),
-        job_(*job),
-        names_(*job),
-        unread_rows_(input, job, format == Format::kJson),
+        context_(*context),
+        names_(*context),
+        unread_rows_(input, context, format == Format::kJson),
         rows_(unread_rows_) {
     for (const Field field : kFields) {
-      if (!job_.column(field).empty()) unmet_.push_back(field);
+      if (!context_.column(field).empty()) unmet_.push_back(field);
     }
   }
 
@@ -137,12 +137,12 @@ class JsonSource final : public Source {
   }
 
   absl::Status ReadMember(const JsonValue& member, PerField<bool>* seen, Item* item) {
-    const bool base64 = member.name == kBase64Payload && job_.column(kPayload).empty();
+    const bool base64 = member.name == kBase64Payload && context_.column(kPayload).empty();
     bool read = false;
     for (uint32_t fields = names_.FieldsOf(member.name) | (base64 ? 1 << kPayload : 0); fields != 0;
          fields &= fields - 1) {
       const auto field = static_cast<Field>(std::countr_zero(fields));
-      if (field == kValue && job_.purpose == Purpose::kRecall) continue;
+      if (field == kValue && context_.purpose == Purpose::kRecall) continue;
       if (std::exchange((*seen)[field], true)) return Placed(field, Invalid("is given twice"));
       ENGRAM_RETURN_IF_ERROR(Placed(field, ReadField(field, member, base64, item)));
       read = true;
@@ -152,12 +152,12 @@ class JsonSource final : public Source {
   }
 
   void NoteUnread(std::string_view name) {
-    if (job_.purpose != Purpose::kStore || unread_.size() == kMostNotes ||
+    if (context_.purpose != Purpose::kStore || unread_.size() == kMostNotes ||
         std::find(unread_.begin(), unread_.end(), name) != unread_.end()) {
       return;
     }
     unread_.emplace_back(name);
-    job_.Note(absl::StrFormat("%s: leaving out the field %s", input_.name(), Quoted(name)));
+    context_.Note(absl::StrFormat("%s: leaving out the field %s", input_.name(), Quoted(name)));
   }
 
   void NoteWrapper() {
@@ -169,11 +169,11 @@ class JsonSource final : public Source {
       case kId:
         return ReadLabel(json, &item->id);
       case kKey:
-        return ReadPattern(json, &job_.keys, &item->key);
+        return ReadPattern(json, &context_.keys, &item->key);
       case kValue:
-        return ReadPattern(json, &job_.values, &item->value);
+        return ReadPattern(json, &context_.values, &item->value);
       case kKnown:
-        return ReadPattern(json, &job_.masks, &mask_);
+        return ReadPattern(json, &context_.masks, &mask_);
       case kPayload:
         return ReadPayload(json, base64, &item->payload);
       case kTags:
@@ -198,14 +198,14 @@ class JsonSource final : public Source {
       return Expected("a string, a whole number in all its digits, or an array of bits or bytes",
                       json);
     }
-    if (!IsDecimal(job_.options.notation)) {
+    if (!IsDecimal(context_.options.notation)) {
       return Expected("a string (for integers, use --notation int)", json);
     }
     return column->Parse(json.raw, position(), pattern);
   }
 
   Input& input_;
-  Job& job_;
+  ReadContext& context_;
   const JsonNames names_;
   const JsonRows unread_rows_;  // to start again from
   JsonRows rows_;
@@ -220,8 +220,8 @@ class JsonSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> NewJsonSource(Input* input, Job* job, Format format) {
-  return std::make_unique<JsonSource>(input, job, format);
+std::unique_ptr<Source> NewJsonSource(Input* input, ReadContext* context, Format format) {
+  return std::make_unique<JsonSource>(input, context, format);
 }
 
 }  // namespace engram::files

@@ -119,7 +119,7 @@ void Classify(const Array& array, const char* data, size_t count, char* out) {
 
 class NpySource final : public Source {
  public:
-  NpySource(Input* input, Job* job) : input_(*input), job_(*job) {}
+  NpySource(Input* input, ReadContext* context) : input_(*input), context_(*context) {}
 
   absl::Status Next(Item* item) override {
     if (row_elements_ == 0) ENGRAM_RETURN_IF_ERROR(Begin());
@@ -147,12 +147,13 @@ class NpySource final : public Source {
     item->id.clear();
     item->payload.clear();
     item->tags.clear();
-    const uint32_t key_bits = job_.spec.key_bits;
+    const uint32_t key_bits = context_.spec.key_bits;
     const size_t key_bytes = Elements(layout_, key_bits) * array_.item_bytes;
-    ENGRAM_RETURN_IF_ERROR(Placed(kKey, Decode(bytes.data(), key_bits, &job_.keys, &item->key)));
+    ENGRAM_RETURN_IF_ERROR(
+        Placed(kKey, Decode(bytes.data(), key_bits, &context_.keys, &item->key)));
     if (key_bytes < row_bytes) {
-      return Placed(kValue, Decode(bytes.data() + key_bytes, job_.spec.value_bits, &job_.values,
-                                   &item->value));
+      return Placed(kValue, Decode(bytes.data() + key_bytes, context_.spec.value_bits,
+                                   &context_.values, &item->value));
     }
     if (!item->value.empty()) item->value = Pattern();
     return absl::OkStatus();
@@ -203,7 +204,7 @@ class NpySource final : public Source {
 
     // An array of as many integers as a row has bits is one row only if they all are bits.
     bool may_be_bits = true;
-    if (array_.integer() && array_.elements <= job_.spec.key_bits + job_.spec.value_bits) {
+    if (array_.integer() && array_.elements <= context_.spec.key_bits + context_.spec.value_bits) {
       const size_t data = start + length;
       ENGRAM_RETURN_IF_ERROR(input_.Peek(data + array_.elements * array_.item_bytes, &bytes));
       ClassifyAll(bytes.data() + data,
@@ -211,7 +212,7 @@ class NpySource final : public Source {
       may_be_bits = chars_.find('x') == kNowhere;
     }
     ENGRAM_RETURN_IF_ERROR(ChooseLayout(may_be_bits));
-    const Notation asked = job_.options.notation;
+    const Notation asked = context_.options.notation;
     packed_as_is_ = layout_ == Layout::kPacked && asked != Notation::kInt8Offset &&
                     array_.is(asked == Notation::kInt8 ? 'i' : 'u', 1);
     if (array_.fortran_order) {
@@ -231,18 +232,18 @@ class NpySource final : public Source {
     return gathered_;
   }
 
-  bool AskedForNumbers() const { return IsDecimal(job_.options.notation); }
+  bool AskedForNumbers() const { return IsDecimal(context_.options.notation); }
 
   bool MayBeNumbers() const {
-    return array_.integer() && std::max(job_.spec.key_bits, job_.spec.value_bits) <= 64 &&
-           (AskedForNumbers() || array_.item_bytes * 8 == job_.spec.key_bits);
+    return array_.integer() && std::max(context_.spec.key_bits, context_.spec.value_bits) <= 64 &&
+           (AskedForNumbers() || array_.item_bytes * 8 == context_.spec.key_bits);
   }
 
   // Takes the layout if rows of `elements` hold a key and what value the purpose allows.
   bool Fits(Layout layout, uint64_t elements) {
-    const size_t key = Elements(layout, job_.spec.key_bits);
-    if (elements != key + Elements(layout, job_.spec.value_bits) &&
-        (elements != key || job_.purpose == Purpose::kStore)) {
+    const size_t key = Elements(layout, context_.spec.key_bits);
+    if (elements != key + Elements(layout, context_.spec.value_bits) &&
+        (elements != key || context_.purpose == Purpose::kStore)) {
       return false;
     }
     layout_ = layout;
@@ -260,11 +261,11 @@ class NpySource final : public Source {
       return Fits(Layout::kPacked, row) || (flat && Fits(Layout::kPacked, array_.elements));
     };
     if (AskedForNumbers() && MayBeNumbers() && Fits(Layout::kNumbers, row)) return {};
-    if (IsByteList(job_.options.notation) && array_.integer() && packed()) return {};
+    if (IsByteList(context_.options.notation) && array_.integer() && packed()) return {};
     const bool many = !flat && (Fits(Layout::kBits, row) || (bytes && Fits(Layout::kPacked, row)));
     if (many || (may_be_bits && Fits(Layout::kBits, array_.elements))) {
       if (layout_ == Layout::kBits && shape.size() == (many ? 3U : 2U) &&
-          row_elements_ == job_.spec.key_bits) {
+          row_elements_ == context_.spec.key_bits) {
         shape_ = {static_cast<uint32_t>(shape.back()),
                   static_cast<uint32_t>(shape[shape.size() - 2])};
       }
@@ -272,7 +273,7 @@ class NpySource final : public Source {
     }
     if (MayBeNumbers() && Fits(Layout::kNumbers, row)) return absl::OkStatus();
     if (flat && bytes && Fits(Layout::kPacked, array_.elements)) return absl::OkStatus();
-    if (array_.is('i', 1) && job_.spec.key_bits > 8 && packed()) {
+    if (array_.is('i', 1) && context_.spec.key_bits > 8 && packed()) {
       return Invalid(
           "%s: has int8 bytes (use --notation int8 if they are in two's complement, or "
           "--notation int8-offset if 128 was taken from each, as in sentence-transformers)",
@@ -281,7 +282,7 @@ class NpySource final : public Source {
     if (array_.integer() && row > 1 && Fits(Layout::kPacked, row)) return absl::OkStatus();
     // Reading it as bits will say which element is none.
     if (!flat && Fits(Layout::kBits, array_.elements)) return absl::OkStatus();
-    const MemorySpec& spec = job_.spec;
+    const MemorySpec& spec = context_.spec;
     return Invalid(
         "%s: expected rows of %d bits or of %d packed uint8%s, but the array has shape (%s) and "
         "dtype %c%d%s",
@@ -314,7 +315,7 @@ class NpySource final : public Source {
   absl::Status DecodeNumbers(const char* data, uint32_t width, PatternColumn* column,
                              Pattern* pattern) {
     if (layout_ == Layout::kPacked && array_.is('i', 1) &&
-        job_.options.notation == Notation::kInt8Offset) {
+        context_.options.notation == Notation::kInt8Offset) {
       for (char& byte : chars_.assign(data, BytesFor(width))) byte ^= '\x80';
       ENGRAM_ASSIGN_OR_RETURN(*pattern, Pattern::FromBytes(width, chars_));
       return absl::OkStatus();
@@ -363,7 +364,7 @@ class NpySource final : public Source {
   }
 
   Input& input_;
-  Job& job_;
+  ReadContext& context_;
   Array array_;
   Layout layout_ = Layout::kBits;
   bool packed_as_is_ = false;  // the array holds the very bytes of the patterns
@@ -381,8 +382,8 @@ class NpySource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> NewNpySource(Input* input, Job* job) {
-  return std::make_unique<NpySource>(input, job);
+std::unique_ptr<Source> NewNpySource(Input* input, ReadContext* context) {
+  return std::make_unique<NpySource>(input, context);
 }
 
 }  // namespace engram::files

@@ -19,7 +19,7 @@ constexpr std::array<std::string_view, 10> kOtherPictures = {
 // What one picture and a folder of them share.
 class Pictures : public Source {
  public:
-  explicit Pictures(Job* job) : job_(*job) {}
+  explicit Pictures(ReadContext* context) : context_(*context) {}
 
   uint64_t position() const override { return count_; }
   std::optional<Notation> notation() const override { return Notation::kBits; }
@@ -32,9 +32,9 @@ class Pictures : public Source {
     ENGRAM_RETURN_IF_ERROR(input->Peek(kMaxRowBytes, &bytes));
     if (bytes.size() >= kMaxRowBytes) {
       return Invalid("%s: expected a picture of %d pixels, but the file has %d MiB or more",
-                     input->name(), job_.spec.key_bits, kMaxRowBytes >> 20);
+                     input->name(), context_.spec.key_bits, kMaxRowBytes >> 20);
     }
-    absl::StatusOr<Picture> picture = DecodePicture(bytes, job_.spec.key_bits);
+    absl::StatusOr<Picture> picture = DecodePicture(bytes, context_.spec.key_bits);
     if (!picture.ok()) return At(input->name(), picture.status());
     if (shape_ && shape_ != picture->shape) {
       return Invalid("%s: is %dx%d, but the pictures before it are %dx%d", input->name(),
@@ -47,18 +47,18 @@ class Pictures : public Source {
     return absl::OkStatus();
   }
 
-  const Job& job() const { return job_; }
+  const ReadContext& context() const { return context_; }
 
  private:
-  const Job& job_;
+  const ReadContext& context_;
   uint64_t count_ = 0;
   std::optional<Shape> shape_;
 };
 
 class PictureSource final : public Pictures {
  public:
-  PictureSource(Input* input, std::string id, Job* job)
-      : Pictures(job), input_(input), id_(std::move(id)) {}
+  PictureSource(Input* input, std::string id, ReadContext* context)
+      : Pictures(context), input_(input), id_(std::move(id)) {}
 
   absl::Status Next(Item* item) override {
     return position() > 0 ? End() : Read(input_, id_, item);
@@ -74,12 +74,13 @@ class PictureSource final : public Pictures {
 
 class FolderSource final : public Pictures {
  public:
-  FolderSource(const Folder* folder, Job* job) : Pictures(job), folder_(*folder) {}
+  FolderSource(const Folder* folder, ReadContext* context) : Pictures(context), folder_(*folder) {}
 
   absl::Status Next(Item* item) override {
     if (position() == folder_.names.size()) return End();
     const std::string& name = folder_.names[position()];
-    ENGRAM_ASSIGN_OR_RETURN(const auto input, Input::Open(folder_.path / name, job().options.stop));
+    ENGRAM_ASSIGN_OR_RETURN(const auto input,
+                            Input::Open(folder_.path / name, context().options.stop));
     return Read(input.get(), name, item);
   }
 
@@ -93,7 +94,7 @@ class FolderSource final : public Pictures {
 
 }  // namespace
 
-absl::StatusOr<Folder> Folder::List(const std::string& path, const Job& job) {
+absl::StatusOr<Folder> Folder::List(const std::string& path, const ReadContext& context) {
   std::map<std::string, uint64_t> pictures;
   std::vector<std::string> others;
   std::error_code error;
@@ -117,7 +118,7 @@ absl::StatusOr<Folder> Folder::List(const std::string& path, const Job& job) {
   if (error) return Invalid("cannot read %s: %s", Shown(path), error.message());
   if (pictures.empty()) return Invalid("%s: the folder has no .png or .pbm file", Shown(path));
   if (!others.empty()) {
-    job.Note(absl::StrFormat(
+    context.Note(absl::StrFormat(
         "%s: leaving out what is not a picture: %s%s", Shown(path),
         Shown(*std::min_element(others.begin(), others.end())),
         others.size() > 1 ? absl::StrFormat(" and %d more", others.size() - 1) : ""));
@@ -130,12 +131,12 @@ absl::StatusOr<Folder> Folder::List(const std::string& path, const Job& job) {
   return folder;
 }
 
-std::unique_ptr<Source> NewPictureSource(Input* input, std::string id, Job* job) {
-  return std::make_unique<PictureSource>(input, std::move(id), job);
+std::unique_ptr<Source> NewPictureSource(Input* input, std::string id, ReadContext* context) {
+  return std::make_unique<PictureSource>(input, std::move(id), context);
 }
 
-std::unique_ptr<Source> NewFolderSource(const Folder* folder, Job* job) {
-  return std::make_unique<FolderSource>(folder, job);
+std::unique_ptr<Source> NewFolderSource(const Folder* folder, ReadContext* context) {
+  return std::make_unique<FolderSource>(folder, context);
 }
 
 }  // namespace engram::files

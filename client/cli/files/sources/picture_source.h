@@ -14,7 +14,7 @@ namespace engram::files {
 
 // The pictures directly in a folder.
 struct Folder {
-  static absl::StatusOr<Folder> List(const std::string& path, const Job& job);
+  static absl::StatusOr<Folder> List(const std::string& path, const ReadContext& context);
 
   std::filesystem::path path;
   std::vector<std::string> names;  // sorted
@@ -22,8 +22,8 @@ struct Folder {
 };
 
 // The pointers outlive the source. A folder's position() is the number of pictures read.
-std::unique_ptr<Source> NewPictureSource(Input* input, std::string id, Job* job);
-std::unique_ptr<Source> NewFolderSource(const Folder* folder, Job* job);
+std::unique_ptr<Source> NewPictureSource(Input* input, std::string id, ReadContext* context);
+std::unique_ptr<Source> NewFolderSource(const Folder* folder, ReadContext* context);
 
 }  // namespace engram::files
 

@@ -37,8 +37,8 @@ std::string RowParser::Place(uint64_t line, Field field) const {
 absl::Status RowParser::ParsePatterns(std::string_view key, std::string_view value, Item* item) {
   if (key.starts_with('#')) ENGRAM_RETURN_IF_ERROR(Placed(kKey, CheckErrorMark(key)));
   if (value.starts_with('#')) ENGRAM_RETURN_IF_ERROR(Placed(kValue, CheckErrorMark(value)));
-  ENGRAM_RETURN_IF_ERROR(Placed(kKey, job_.keys.Parse(key, position(), &item->key)));
-  return Placed(kValue, job_.values.Parse(value, position(), &item->value));
+  ENGRAM_RETURN_IF_ERROR(Placed(kKey, context_.keys.Parse(key, position(), &item->key)));
+  return Placed(kValue, context_.values.Parse(value, position(), &item->value));
 }
 
 // The row's cells in those columns, as a list such as "[1,0,?]". An empty cell is unknown.
@@ -56,15 +56,15 @@ absl::Status RowParser::ParseLine(std::string_view row, Item* item) {
   item->id.clear();
   item->payload.clear();
   item->tags.clear();
-  const Notation notation = job_.options.notation;
+  const Notation notation = context_.options.notation;
   const uint32_t separated_bits =
-      notation == Notation::kAuto || notation == Notation::kBits ? job_.spec.key_bits : 0;
-  if (!job_.spec.hetero()) {
+      notation == Notation::kAuto || notation == Notation::kBits ? context_.spec.key_bits : 0;
+  if (!context_.spec.hetero()) {
     absl::Status status = ParsePatterns(Unwrapped(row), {}, item);
     if (status.ok()) return status;
     // If it has more than a key, that is the better thing to say.
     const KeyAndValue cut = SplitKeyAndValue(row, 0);
-    const bool surplus = cut.key.size() > 2 && !cut.value.empty() && job_.IsKey(cut.key);
+    const bool surplus = cut.key.size() > 2 && !cut.value.empty() && context_.IsKey(cut.key);
     return surplus ? ParsePatterns(cut.key, cut.value, item) : status;
   }
   const KeyAndValue cut = SplitKeyAndValue(row, separated_bits);
@@ -113,30 +113,31 @@ absl::Status RowParser::ParseCells(std::string_view row, Item* item) {
     return index < cells.size() ? cells[index] : std::string_view();
   };
   Assign(Trim(cell(kId)), &item->id);
-  if (job_.purpose == Purpose::kStore) {
+  if (context_.purpose == Purpose::kStore) {
     Assign(cell(kPayload), &item->payload);
     SplitTags(cell(kTags), &item->tags);
   }
   const bool spread = !columns_->key_parts.empty();
   const std::string_view key = spread ? Joined(columns_->key_parts, &key_list_) : Trim(cell(kKey));
-  std::string_view value = job_.purpose == Purpose::kRecall ? "" : Trim(cell(kValue));
-  if (spread && job_.purpose != Purpose::kRecall && !columns_->value_parts.empty()) {
+  std::string_view value = context_.purpose == Purpose::kRecall ? "" : Trim(cell(kValue));
+  if (spread && context_.purpose != Purpose::kRecall && !columns_->value_parts.empty()) {
     value = Joined(columns_->value_parts, &value_list_);
   }
   if (key.empty() && value.empty()) {
-    if (columns_->index[kKey] == kNoColumn && job_.purpose != Purpose::kComplete) {
+    if (columns_->index[kKey] == kNoColumn && context_.purpose != Purpose::kComplete) {
       return Invalid(
           "%s: the header has no column named key, and those that no flag chose are not as many as "
           "its "
           "%d bits or %d bytes (choose one with --key-column, or remove the others)",
-          Line(position()), job_.spec.key_bits, BytesFor(job_.spec.key_bits));
+          Line(position()), context_.spec.key_bits, BytesFor(context_.spec.key_bits));
     }
     return Placed(kKey, Invalid("expected a key, but the row %s has none there", Quoted(row)));
   }
   ENGRAM_RETURN_IF_ERROR(ParsePatterns(key, value, item));
   if (columns_->index[kKnown] == kNoColumn) return absl::OkStatus();
   Pattern mask;
-  ENGRAM_RETURN_IF_ERROR(Placed(kKnown, job_.masks.Parse(Trim(cell(kKnown)), position(), &mask)));
+  ENGRAM_RETURN_IF_ERROR(
+      Placed(kKnown, context_.masks.Parse(Trim(cell(kKnown)), position(), &mask)));
   return Placed(kKnown, ApplyMask(mask, &item->key));
 }
 

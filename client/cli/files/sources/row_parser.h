@@ -16,13 +16,13 @@
 
 namespace engram::files {
 
-// Turns a row of a text file into an item. Finding the columns is the job of its owner.
+// Turns a row of a text file into an item. Finding the columns is the context of its owner.
 class RowParser {
  public:
   // The arguments outlive it. `columns` is empty for lines of `KEY [VALUE]`, and may change.
   RowParser(const Input& input, const RowReader& rows, const std::optional<Columns>& columns,
-            CellSplitter* splitter, Job* job)
-      : input_(input), rows_(rows), columns_(columns), splitter_(*splitter), job_(*job) {}
+            CellSplitter* splitter, ReadContext* context)
+      : input_(input), rows_(rows), columns_(columns), splitter_(*splitter), context_(*context) {}
 
   // Reads a line of `KEY [VALUE]`.
   absl::Status ParseLine(std::string_view row, Item* item);
@@ -47,7 +47,7 @@ class RowParser {
   const RowReader& rows_;
   const std::optional<Columns>& columns_;
   CellSplitter& splitter_;
-  Job& job_;
+  ReadContext& context_;
   std::string key_list_;
   std::string value_list_;
 };

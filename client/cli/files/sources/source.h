@@ -25,8 +25,8 @@ inline constexpr PerField<std::string_view> kFieldNames = {"id",      "key",  "v
                                                            "payload", "tags", "known"};
 
 // One file being read for one memory. It outlasts each pass over the file.
-struct Job {
-  Job(MemorySpec memory, Purpose read_for, ReadOptions read_options);
+struct ReadContext {
+  ReadContext(MemorySpec memory, Purpose read_for, ReadOptions read_options);
 
   // What the user chose for the field: a name, a number, or nothing.
   const std::string& column(Field field) const;
@@ -97,10 +97,10 @@ inline std::string_view Trim(std::string_view text) {
 }
 
 // The arguments outlive the source.
-std::unique_ptr<Source> NewTableSource(Input* input, Job* job, Format format);
-std::unique_ptr<Source> NewJsonSource(Input* input, Job* job, Format format);
-std::unique_ptr<Source> NewFpsSource(Input* input, Job* job);
-std::unique_ptr<Source> NewNpySource(Input* input, Job* job);
+std::unique_ptr<Source> NewTableSource(Input* input, ReadContext* context, Format format);
+std::unique_ptr<Source> NewJsonSource(Input* input, ReadContext* context, Format format);
+std::unique_ptr<Source> NewFpsSource(Input* input, ReadContext* context);
+std::unique_ptr<Source> NewNpySource(Input* input, ReadContext* context);
 
 }  // namespace engram::files
 

@@ -26,9 +26,9 @@ constexpr char kNoDelimiter = '\n';
 
 class TableSource final : public Source {
  public:
-  TableSource(Input* input, Job* job, Format format)
+  TableSource(Input* input, ReadContext* context, Format format)
       : input_(*input),
-        job_(*job),
+        context_(*context),
         rows_(input),
         delimiters_(format == Format::kCsv   ? ",;\t|"
                     : format == Format::kTsv ? "\t,;|"
@@ -78,9 +78,9 @@ class TableSource final : public Source {
 
   void NoteComments() const {
     if (comments_ == 0) return;
-    job_.Note(absl::StrFormat("%s: skipped %d comment %s line %d", input_.name(), comments_,
-                              comments_ == 1 ? "line, which is" : "lines, starting at",
-                              first_comment_));
+    context_.Note(absl::StrFormat("%s: skipped %d comment %s line %d", input_.name(), comments_,
+                                  comments_ == 1 ? "line, which is" : "lines, starting at",
+                                  first_comment_));
   }
 
   // Splits by the delimiter that gives the most cells, and returns it. Spaces are a last resort.
@@ -102,7 +102,7 @@ class TableSource final : public Source {
   absl::Status TakeHeader(char delimiter) {
     const Cells& cells = splitter_.cells();
     absl::StatusOr<Columns> columns =
-        ColumnsOfHeader(cells, cells.size() == 1 ? kNoDelimiter : delimiter, job_);
+        ColumnsOfHeader(cells, cells.size() == 1 ? kNoDelimiter : delimiter, context_);
     if (!columns.ok()) return At(Line(position()), columns.status());
     columns_ = *std::move(columns);
     if (header_line_ != 0) guessed_header_.clear();
@@ -115,19 +115,19 @@ class TableSource final : public Source {
   // Reads a row that has no header above it.
   absl::Status ParseFirst(std::string_view row, Item* item) {
     for (const Field field : kFields) {
-      if (job_.column(field).empty() || ColumnNumber(job_.column(field))) continue;
+      if (context_.column(field).empty() || ColumnNumber(context_.column(field))) continue;
       return Invalid("%s: expected a header with a column named %s, but found %s", Line(position()),
-                     Quoted(HeaderMark(job_)), Quoted(row));
+                     Quoted(HeaderMark(context_)), Quoted(row));
     }
-    absl::Status first = job_.chosen() ? absl::OkStatus() : parser_.ParseLine(row, item);
-    if (!job_.chosen() && first.ok()) return first;
+    absl::Status first = context_.chosen() ? absl::OkStatus() : parser_.ParseLine(row, item);
+    if (!context_.chosen() && first.ok()) return first;
     std::string candidates(1, SplitBest(row));
-    columns_ = SpreadColumns(splitter_.cells(), candidates[0], job_);
+    columns_ = SpreadColumns(splitter_.cells(), candidates[0], context_);
     if (columns_ && parser_.ParseCells(row, item).ok()) return absl::OkStatus();
-    for (const char delimiter : job_.chosen() ? candidates + delimiters_ : "") {
+    for (const char delimiter : context_.chosen() ? candidates + delimiters_ : "") {
       if (!first.ok() && row.find(delimiter) == kNowhere) continue;
       splitter_.Split(row, delimiter);
-      columns_ = ColumnsByNumber(row, splitter_.cells(), delimiter, job_);
+      columns_ = ColumnsByNumber(row, splitter_.cells(), delimiter, context_);
       absl::Status status = parser_.ParseCells(row, item);
       if (status.ok()) return status;
       first.Update(status);
@@ -159,30 +159,30 @@ class TableSource final : public Source {
       held_bytes_ += row.size() + sizeof(std::string);
       return absl::OkStatus();
     }
-    return job_.options.header ? status : GuessHeader(row, status);
+    return context_.options.header ? status : GuessHeader(row, status);
   }
 
   // Splits the row and returns its delimiter, if it is surely a header: it has the name that marks
   // one, the user says so, or it is what pandas writes above an index, such as ",0".
   std::optional<char> SplitHeader(std::string_view row) {
-    if (job_.options.header == false) return std::nullopt;
+    if (context_.options.header == false) return std::nullopt;
     for (const char delimiter : delimiters_) {
       if ((delimiter != ' ' || !MayBeComment(row)) && splitter_.Split(row, delimiter) &&
-          IsMarkedHeader(splitter_.cells(), job_) &&
+          IsMarkedHeader(splitter_.cells(), context_) &&
           (splitter_.cells().size() > 1 || row.find_first_of("\t,;|") == kNowhere)) {
         return delimiter;
       }
     }
     if (header_line_ != 0 || MayBeComment(row)) return std::nullopt;
     const char delimiter = SplitBest(row);
-    if (job_.options.header) {
+    if (context_.options.header) {
       if (comments_ > 0) guessed_header_ = Quoted(row);  // the user may have meant a comment
       return delimiter;
     }
     const Cells& cells = splitter_.cells();
     const Labels labels = FindLabels(cells);
     const bool value_alone =
-        job_.purpose == Purpose::kComplete && job_.spec.hetero() && labels.count == 1;
+        context_.purpose == Purpose::kComplete && context_.spec.hetero() && labels.count == 1;
     if (!labels.alone || labels.first == 0 || value_alone) return std::nullopt;
     guessed_header_ = Quoted(row);
     return delimiter;
@@ -201,7 +201,7 @@ class TableSource final : public Source {
         : columns_->key_parts.empty()
             ? labelled(columns_->index[kKey])
             : std::all_of(columns_->key_parts.begin(), columns_->key_parts.end(), labelled);
-    if (!key_is_label || job_.options.header || delimiter == ' ') return absl::OkStatus();
+    if (!key_is_label || context_.options.header || delimiter == ' ') return absl::OkStatus();
     const auto length = [&] {
       size_t sum = 0;
       for (size_t i = labels.first; i < std::min(end, cells.size()); ++i) sum += cells[i].size();
@@ -243,13 +243,13 @@ class TableSource final : public Source {
     if (delimiter == ' ') names = std::min<size_t>(names, 1);  // they may be the words of a title
     const bool most_names = names > most_names_;
     if (most_names) most_names_ = names;
-    if (most_names && HeaderMark(job_).empty() && NamesTheKey() && TakeHeader(delimiter).ok()) {
+    if (most_names && HeaderMark(context_).empty() && NamesTheKey() && TakeHeader(delimiter).ok()) {
       guessed_header_ = Quoted(row);
       return absl::OkStatus();
     }
     // Only a header of words could itself be a title, and have more below it.
     if (header_line_ != 0 && columns_->delimiter != ' ') return status;
-    if (absl::StatusOr<Columns> columns = ColumnsOfHeader(cells, delimiter, job_);
+    if (absl::StatusOr<Columns> columns = ColumnsOfHeader(cells, delimiter, context_);
         header_line_ == 0 && columns.ok() && LabelsParts(cells, *columns)) {
       doubted_ = *std::move(columns);
       doubted_line_ = position();
@@ -264,7 +264,7 @@ class TableSource final : public Source {
 
   // Whether the splitter's cells have something in the column that was chosen for the key.
   bool NamesTheKey() const {
-    const size_t number = ColumnNumber(job_.column(kKey)).value_or(kNoColumn);
+    const size_t number = ColumnNumber(context_.column(kKey)).value_or(kNoColumn);
     return number <= splitter_.cells().size() && !splitter_.cells()[number - 1].empty();
   }
 
@@ -273,18 +273,19 @@ class TableSource final : public Source {
     const auto with = [&](std::string_view remedy) {
       return Invalid("%s (%s)", status.message(), remedy);
     };
-    if (names > 0 && job_.column(kKey).empty()) {
+    if (names > 0 && context_.column(kKey).empty()) {
       return with(
           "if this is a header, choose the key's column with --key-column or, if it has a column "
           "a bit, choose the others with --id-column and its like; if it is a title, start it with "
           "#");
     }
-    if (names > 0 && HeaderMark(job_).empty()) return with("if this is a title, start it with #");
+    if (names > 0 && HeaderMark(context_).empty())
+      return with("if this is a title, start it with #");
     const Cells& cells = splitter_.cells();
     if (FindLabels(cells).alone) return with("if this is a header, use --header yes");
     const size_t first = cells.size() > 2 ? 0 : 1;
-    for (size_t i = first; !job_.chosen() && i < std::min<size_t>(cells.size(), 100); ++i) {
-      if (cells[i].size() < 3 || !job_.IsKey(cells[i])) continue;
+    for (size_t i = first; !context_.chosen() && i < std::min<size_t>(cells.size(), 100); ++i) {
+      if (cells[i].size() < 3 || !context_.IsKey(cells[i])) continue;
       return with(absl::StrFormat("to choose columns, use --key-column %d and its like", i + 1));
     }
     return status;
@@ -300,7 +301,7 @@ class TableSource final : public Source {
     }
     in_data_ = true;
     if (!columns_) return absl::OkStatus();
-    if (columns_->parts_out_of_order && !job_.options.header) {
+    if (columns_->parts_out_of_order && !context_.options.header) {
       return Invalid(
           "%s: the key's columns are not in the order of their numbers (sort them, or "
           "read them from left to right with --header yes)",
@@ -308,22 +309,23 @@ class TableSource final : public Source {
     }
     delimiters_.assign(1, columns_->delimiter);
     if (!guessed_header_.empty()) {
-      job_.Note(
+      context_.Note(
           absl::StrFormat("%s: taking %s as the header", Line(header_line_), guessed_header_));
     }
-    if (job_.purpose == Purpose::kStore && !columns_->unread.empty()) {
-      job_.Note(absl::StrFormat("%s: leaving out the columns %s", input_.name(), columns_->unread));
+    if (context_.purpose == Purpose::kStore && !columns_->unread.empty()) {
+      context_.Note(
+          absl::StrFormat("%s: leaving out the columns %s", input_.name(), columns_->unread));
     }
     return absl::OkStatus();
   }
 
   Input& input_;
-  Job& job_;
+  ReadContext& context_;
   RowReader rows_;
   CellSplitter splitter_;
   std::string delimiters_;          // those that the file may have, likeliest first
   std::optional<Columns> columns_;  // none for lines of `KEY [VALUE]`
-  RowParser parser_{input_, rows_, columns_, &splitter_, &job_};
+  RowParser parser_{input_, rows_, columns_, &splitter_, &context_};
   bool in_data_ = false;
   RowForm form_;
   uint64_t comments_ = 0;
@@ -343,8 +345,8 @@ class TableSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> NewTableSource(Input* input, Job* job, Format format) {
-  return std::make_unique<TableSource>(input, job, format);
+std::unique_ptr<Source> NewTableSource(Input* input, ReadContext* context, Format format) {
+  return std::make_unique<TableSource>(input, context, format);
 }
 
 }  // namespace engram::files

@@ -1,4 +1,4 @@
-#include "engine/models/model.h"
+#include "engine/models/responder.h"
 
 #include <algorithm>
 #include <map>
@@ -8,7 +8,7 @@
 #include "engine/models/exact.h"
 #include "engram/status.h"
 
-namespace engram::models {
+namespace engram::engine {
 namespace {
 
 // Usually at most this many items equal a network's output.
@@ -17,27 +17,31 @@ constexpr size_t kFew = 32;
 constexpr size_t kEqualAtOnce = 8192;
 
 // A network gives the output; the items say whether it was ever stored.
-class NetworkModel final : public Model {
+class NetworkResponder final : public Responder {
  public:
-  explicit NetworkModel(std::shared_ptr<const Network> network) : network_(std::move(network)) {}
+  explicit NetworkResponder(std::shared_ptr<const networks::Network> network)
+      : network_(std::move(network)) {}
 
-  std::shared_ptr<const Model> Updated(absl::FunctionRef<Change()> describe) const override {
-    return std::make_shared<NetworkModel>(network_->Updated(describe()));
+  std::shared_ptr<const Responder> Updated(
+      absl::FunctionRef<networks::Change()> describe) const override {
+    return std::make_shared<NetworkResponder>(network_->Updated(describe()));
   }
 
-  absl::Status Check(const Question& question) const override { return network_->Check(question); }
+  absl::Status Check(const networks::Question& question) const override {
+    return network_->Check(question);
+  }
 
-  bool Ask(const Stored& stored, const Question& question, const bits::Wanted& wanted,
+  bool Ask(const Stored& stored, const networks::Question& question, const bits::Wanted& wanted,
            const bits::SearchLimits& limits, std::span<const Cue> cues,
            std::span<Outcome> outcomes) const override {
-    std::vector<Output> outputs(cues.size());
+    std::vector<networks::Output> outputs(cues.size());
     network_->Run(question, cues, outputs);
     if (question.cancelled()) return false;
 
     std::vector<size_t> whole;
     std::vector<Cue> lookups;
     for (size_t i = 0; i < cues.size(); ++i) {
-      Output& output = outcomes[i].output = std::move(outputs[i]);
+      networks::Output& output = outcomes[i].output = std::move(outputs[i]);
       if (output.key.empty() && output.value.empty()) continue;
       outcomes[i].spurious = true;
       if (output.key.has_unknown() || output.value.has_unknown()) continue;
@@ -51,7 +55,7 @@ class NetworkModel final : public Model {
     std::map<std::string, std::vector<size_t>> by_common_output;
     for (size_t k = 0; k < whole.size(); ++k) {
       Outcome& outcome = outcomes[whole[k]];
-      Output& output = outcome.output;
+      networks::Output& output = outcome.output;
       output.key = std::move(lookups[k].key);
       output.value = std::move(lookups[k].value);
       outcome.spurious = equal[k].hits.empty();
@@ -129,33 +133,35 @@ class NetworkModel final : public Model {
     return true;
   }
 
-  std::shared_ptr<const Network> network_;
+  std::shared_ptr<const networks::Network> network_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Model> MakeModel(const MemorySpec& spec) {
-  if (spec.model == engram::Model::kExact) return std::make_shared<Exact>();
-  return std::make_shared<NetworkModel>(MakeNetwork(spec));
+std::shared_ptr<const Responder> MakeResponder(const MemorySpec& spec) {
+  if (spec.model == Model::kExact) return std::make_shared<Exact>();
+  return std::make_shared<NetworkResponder>(networks::MakeNetwork(spec));
 }
 
 size_t ModelBytes(const MemorySpec& spec, size_t items) {
-  if (spec.model == engram::Model::kExact) return 0;
+  if (spec.model == Model::kExact) return 0;
   constexpr size_t kListsOfRows = 3;  // that a network may make of all items
-  return NetworkBytes(spec, items) + items * kListsOfRows * sizeof(bits::Row);
+  return networks::NetworkBytes(spec, items) + items * kListsOfRows * sizeof(bits::Row);
 }
 
-size_t AskBytes(const MemorySpec& spec, const Question& question, size_t items, size_t cues) {
+size_t AskBytes(const MemorySpec& spec, const networks::Question& question, size_t items,
+                size_t cues) {
   const bits::Layout layout = bits::Layout::Of(spec);
   // An output and a copy of its cue, each with a mask.
   const size_t patterns = sizeof(Cue) + 4 * 8 * layout.row_words();
   const size_t shared = bits::SearchBytes(layout, cues) + cues * (sizeof(Outcome) + patterns);
-  if (spec.model == engram::Model::kExact) {
+  if (spec.model == Model::kExact) {
     const size_t trace = 2 * Exact::kMostExplained * sizeof(double) + patterns;
     return shared + (question.options.explain ? cues * trace : 0);
   }
   const size_t ranking = std::min(items, kEqualAtOnce) * bits::kBytesPerHit + items / 4;
-  return shared + RunBytes(spec, question, cues) + cues * kFew * bits::kBytesPerHit + ranking;
+  return shared + networks::RunBytes(spec, question, cues) + cues * kFew * bits::kBytesPerHit +
+         ranking;
 }
 
-}  // namespace engram::models
+}  // namespace engram::engine

@@ -1,17 +1,17 @@
-#include "networks/hebb/drift.h"
+#include "networks/hebb/sweep_changes.h"
 
 #include <algorithm>
 
 #include "networks/kernels/row_sum.h"
 
-namespace engram::models {
+namespace engram::networks {
 namespace {
 
 constexpr uint64_t kAllUnits = ~uint64_t{0};
 
 }  // namespace
 
-Drift::Drift(std::span<const uint32_t* const> columns, size_t items)
+SweepChanges::SweepChanges(std::span<const uint32_t* const> columns, size_t items)
     : columns_(columns),
       items_(items),
       stride_(bits::PaddedWords(items)),
@@ -19,14 +19,14 @@ Drift::Drift(std::span<const uint32_t* const> columns, size_t items)
   for (size_t w = 0; w < columns.size(); ++w) column(0)[w] = WordMask(items, w);
 }
 
-void Drift::Clear() {
+void SweepChanges::Clear() {
   std::fill(plane(0), plane(std::bit_width(total_)), 0);
   total_ = 0;
 }
 
 // With a count a of moves up, an overlap has moved by 2a - total. That is the bits of a, each as ±1
 // times its place, and a remainder that all items share.
-std::span<const bits::Coupling> Drift::OfCounters() {
+std::span<const bits::Coupling> SweepChanges::OfCounters() {
   const size_t planes = std::bit_width(total_);
   for (size_t p = 0; p < planes; ++p) couplings_[p] = {plane(p), kAllUnits, 2 << p};
   couplings_[planes] = {column(0), kAllUnits, 2 * ((1 << planes) - 1 - static_cast<int>(total_))};
@@ -34,7 +34,7 @@ std::span<const bits::Coupling> Drift::OfCounters() {
 }
 
 // A change acts on the units after it. One downwards is one upwards of the opposite column.
-std::span<const bits::Coupling> Drift::OfChanges(size_t word, Word before, Word after) {
+std::span<const bits::Coupling> SweepChanges::OfChanges(size_t word, Word before, Word after) {
   const uint64_t changed = before ^ after;
   size_t count = 0;
   ForEachOne({&changed, 1}, [&](size_t i) {
@@ -53,7 +53,7 @@ std::span<const bits::Coupling> Drift::OfChanges(size_t word, Word before, Word 
 // A unit depends only on those before it, so the update in order is the one set of changes that
 // bears itself out. The first guess, that the changes sway no unit, is nearly always right, and
 // each later guess is right for at least one more unit.
-Word Drift::Sweep(size_t word, Word before, uint64_t units, Tie tie, int32_t* nets) {
+Word SweepChanges::Sweep(size_t word, Word before, uint64_t units, Tie tie, int32_t* nets) {
   const auto outcome = [&](std::span<const bits::Coupling> couplings, int32_t* sums) {
     return before.After(bits::AddCouplings(columns_, items_, couplings, word, nets, sums), tie,
                         units);
@@ -74,4 +74,4 @@ Word Drift::Sweep(size_t word, Word before, uint64_t units, Tie tie, int32_t* ne
   return guess;
 }
 
-}  // namespace engram::models
+}  // namespace engram::networks

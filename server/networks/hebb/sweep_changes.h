@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_NETWORKS_HEBB_DRIFT_H_
-#define ENGRAM_SERVER_NETWORKS_HEBB_DRIFT_H_
+#ifndef ENGRAM_SERVER_NETWORKS_HEBB_SWEEP_CHANGES_H_
+#define ENGRAM_SERVER_NETWORKS_HEBB_SWEEP_CHANGES_H_
 
 #include <array>
 #include <bit>
@@ -12,7 +12,7 @@
 #include "networks/kernels/overlaps.h"
 #include "search/buffer.h"
 
-namespace engram::models {
+namespace engram::networks {
 
 // What the units that have changed in a sweep of a Hebbian network add to the net inputs of the
 // rest.
@@ -20,10 +20,10 @@ namespace engram::models {
 // A unit that changes by c moves the state's overlap with each item by c or -c, as its column of S
 // says. Binary counters, with a column for each of their bits, hold the sum of those moves. So any
 // number of changes acts on a unit through a dozen inner products.
-class Drift {
+class SweepChanges {
  public:
   // `columns` is as bits::AddCouplings takes it, and must outlive this.
-  Drift(std::span<const uint32_t* const> columns, size_t items);
+  SweepChanges(std::span<const uint32_t* const> columns, size_t items);
 
   // Starts a sweep.
   void Clear();
@@ -51,6 +51,6 @@ class Drift {
   uint32_t total_ = 0;  // the magnitudes of the changes
 };
 
-}  // namespace engram::models
+}  // namespace engram::networks
 
-#endif  // ENGRAM_SERVER_NETWORKS_HEBB_DRIFT_H_
+#endif  // ENGRAM_SERVER_NETWORKS_HEBB_SWEEP_CHANGES_H_

@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_ENGINE_MODELS_MODEL_H_
-#define ENGRAM_SERVER_ENGINE_MODELS_MODEL_H_
+#ifndef ENGRAM_SERVER_ENGINE_MODELS_RESPONDER_H_
+#define ENGRAM_SERVER_ENGINE_MODELS_RESPONDER_H_
 
 #include <cstddef>
 #include <memory>
@@ -13,7 +13,7 @@
 #include "networks/common/network.h"
 #include "search/search.h"
 
-namespace engram::models {
+namespace engram::engine {
 
 // The stored items, as a model searches them.
 struct Stored {
@@ -24,7 +24,7 @@ struct Stored {
 
 // All that is known about one cue but its verdict.
 struct Outcome {
-  Output output;
+  networks::Output output;
   absl::InlinedVector<bits::Hit, 1> matches;
   bool tied = false;      // two or more items tie for first
   bool spurious = false;  // the output is nothing that was stored
@@ -36,20 +36,21 @@ struct Outcome {
 };
 
 // How a memory answers. It is immutable, so readers use one while a writer derives the next.
-class Model {
+class Responder {
  public:
-  virtual ~Model() = default;
+  virtual ~Responder() = default;
 
   // `describe` costs a pass over the items that changed, so it is called only if they matter.
-  virtual std::shared_ptr<const Model> Updated(absl::FunctionRef<Change()> describe) const = 0;
+  virtual std::shared_ptr<const Responder> Updated(
+      absl::FunctionRef<networks::Change()> describe) const = 0;
 
   // Refuses a call or an option that the model lacks.
-  virtual absl::Status Check(const Question& question) const = 0;
+  virtual absl::Status Check(const networks::Question& question) const = 0;
 
   // Answers a question that passed Check. Returns false if it gave up at one of the limits.
-  virtual bool Ask(const Stored& stored, const Question& question, const bits::Wanted& wanted,
-                   const bits::SearchLimits& limits, std::span<const Cue> cues,
-                   std::span<Outcome> outcomes) const = 0;
+  virtual bool Ask(const Stored& stored, const networks::Question& question,
+                   const bits::Wanted& wanted, const bits::SearchLimits& limits,
+                   std::span<const Cue> cues, std::span<Outcome> outcomes) const = 0;
 
   // Hands over the row of the weight matrix for one key bit, weight by weight, up to an error.
   using WeightSink = absl::FunctionRef<absl::Status(double)>;
@@ -63,14 +64,15 @@ class Model {
 };
 
 // The model of an empty memory with a valid `spec`.
-std::shared_ptr<const Model> MakeModel(const MemorySpec& spec);
+std::shared_ptr<const Responder> MakeResponder(const MemorySpec& spec);
 
 // The most RAM, beyond the items, that deriving and holding a model of that many items takes.
 size_t ModelBytes(const MemorySpec& spec, size_t items);
 
 // The most RAM that Ask takes for that many cues, with their outcomes but without their matches.
-size_t AskBytes(const MemorySpec& spec, const Question& question, size_t items, size_t cues);
+size_t AskBytes(const MemorySpec& spec, const networks::Question& question, size_t items,
+                size_t cues);
 
-}  // namespace engram::models
+}  // namespace engram::engine
 
-#endif  // ENGRAM_SERVER_ENGINE_MODELS_MODEL_H_
+#endif  // ENGRAM_SERVER_ENGINE_MODELS_RESPONDER_H_
