@@ -12,9 +12,8 @@
 
 #include "api/metrics_endpoint.h"
 #include "api/timed_journal.h"
-#include "engine/catalog.h"
+#include "engine/engine.h"
 #include "engine/restore.h"
-#include "engram/limits.h"
 #include "engram/status.h"
 #include "flags.h"
 #include "grpc/server.h"
@@ -62,17 +61,17 @@ absl::StatusOr<std::unique_ptr<journal::Journal>> OpenJournal(const Flags& flags
 // The default follows the server's port and gives way, so that any number can share a machine.
 absl::StatusOr<std::unique_ptr<api::MetricsEndpoint>> ServeMetrics(const Flags& flags,
                                                                    const api::Metrics& metrics,
-                                                                   const engine::Catalog& catalog) {
+                                                                   const engine::Engine& engine) {
   if (!flags.metrics) return nullptr;
   if (flags.metrics_listen)
-    return api::MetricsEndpoint::Start(*flags.metrics_listen, metrics, catalog);
+    return api::MetricsEndpoint::Start(*flags.metrics_listen, metrics, engine);
   if (const uint32_t port = flags.listen.port + kMetricsPortOffset;
       flags.listen.port != 0 && port <= UINT16_MAX) {
-    auto endpoint = api::MetricsEndpoint::Start({"127.0.0.1", port}, metrics, catalog);
+    auto endpoint = api::MetricsEndpoint::Start({"127.0.0.1", port}, metrics, engine);
     if (endpoint.ok()) return endpoint;
     spdlog::warn("port {} is taken, so metrics are on a free one", port);
   }
-  return api::MetricsEndpoint::Start({"127.0.0.1", 0}, metrics, catalog);
+  return api::MetricsEndpoint::Start({"127.0.0.1", 0}, metrics, engine);
 }
 
 absl::Status Serve(const Flags& flags) {
@@ -82,16 +81,16 @@ absl::Status Serve(const Flags& flags) {
   ENGRAM_ASSIGN_OR_RETURN(auto journal, OpenJournal(flags));
   ENGRAM_RETURN_IF_ERROR(backup::CheckNoPartialRestore(*journal));
   journal = api::TimeCommits(std::move(journal), metrics.commits);
-  ENGRAM_ASSIGN_OR_RETURN(const auto catalog,
-                          engine::Catalog::Open(std::move(journal), flags.max_memory));
+  ENGRAM_ASSIGN_OR_RETURN(const auto engine,
+                          engine::Engine::Open(std::move(journal), flags.max_memory));
 
   serving = true;
   const rpc::ServerOptions options{flags.listen, access, flags.limits};
-  ENGRAM_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(*catalog, metrics, options));
-  ENGRAM_ASSIGN_OR_RETURN(const auto endpoint, ServeMetrics(flags, metrics, *catalog));
+  ENGRAM_ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(engine, metrics, options));
+  ENGRAM_ASSIGN_OR_RETURN(const auto endpoint, ServeMetrics(flags, metrics, engine));
   const std::string address = server->address().ToString();
   spdlog::info("engramd {} serves {} memories from {} on {}, with {} threads of {}", ENGRAM_VERSION,
-               catalog->List("", kMaxMemories).size(),
+               engine.DescribeAll().size(),
                flags.postgres.empty() ? Quoted(flags.data) : "PostgreSQL", address, bits::Threads(),
                bits::InstructionSet());
   if (endpoint) spdlog::info("metrics are at http://{}/metrics", endpoint->address().ToString());

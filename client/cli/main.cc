@@ -4,11 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "absl/strings/strip.h"
 #include "commands/commands.h"
+#include "engram/options.h"
 #include "output/interrupt.h"
 
 namespace engram::cli {
@@ -24,13 +22,15 @@ absl::Status Run(int argc, char** argv, Console& console) {
   return arguments.command({arguments, client, console});
 }
 
-// The API's name for an option becomes the flag's: "options.max_steps: ..." is "--max-steps: ...".
+// The API's name for an option becomes the flag's: "max_steps: ..." is "--max-steps: ...".
 std::string InTermsOfFlags(const absl::Status& error) {
-  const auto message = absl::StripPrefix(absl::StripPrefix(error.message(), "options."), "spec.");
-  for (const char* field : {"coding", "diagonal", "max_steps", "radius", "tie", "top", "unknown",
-                            "unless_within", "update"}) {
-    if (auto rest = message; absl::ConsumePrefix(&rest, field) && absl::StartsWith(rest, ":")) {
-      return absl::StrCat("--", absl::StrReplaceAll(field, {{"_", "-"}}), rest);
+  const JobFailure failure = FailureOf(error);
+  if (!failure.position && error.message().rfind(failure.field, 0) == 0) {
+    if (const QueryOption* option = FindQueryOption(failure.field)) {
+      return std::string(option->flag.substr(0, option->flag.find(' '))) + ": " + Reason(error);
+    }
+    if (failure.field == "coding" || failure.field == "unknown") {
+      return "--" + failure.field + ": " + Reason(error);
     }
   }
   return absl::StrReplaceAll(
@@ -45,19 +45,20 @@ struct Ending {
 };
 
 std::string_view RemedyIfUnavailable(const absl::Status& error) {
-  const auto says = [&](const char* words) { return absl::StrContains(error.message(), words); };
-  if (says("overloaded") || says("--stall-timeout") || says("--max-streams")) return {};
-  if (says("the database")) {
+  const std::string kind = FailureOf(error).kind;
+  if (kind == error::kDatabase) {
     return "engramd is running, so check its database; reads may go on with --allow-stale";
   }
-  if (says("not serving")) {
+  if (kind == error::kNotServing) {
     return "engramd is stopping or cannot use its database, and its log says which";
   }
-  const bool absent = says("refused") || says("timed out") || says("not found");
-  if (says("cannot reach") && !absent) {
+  if (kind == error::kHandshake) {
     return "check --server, and that --tls, --tls-ca and --tls-client-cert suit the server";
   }
-  return "check that engramd is running there, or name another with --server HOST:PORT";
+  if (kind == error::kUnreachable || kind == error::kStopping) {
+    return "check that engramd is running there, or name another with --server HOST:PORT";
+  }
+  return {};
 }
 
 Ending EndingFor(const absl::Status& error) {

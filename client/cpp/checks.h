@@ -11,16 +11,13 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "engram/checks.h"
 #include "engram/types.h"
 
 namespace engram::internal {
 
-bool IsUtf8(std::string_view text);
-
-// Each needs UTF-8 within the API's limits.
+// A name that the server would refuse anyway must at least reach it whole.
 absl::Status CheckName(std::string_view memory);
-absl::Status CheckId(std::string_view id);
-absl::Status CheckTags(std::span<const std::string> tags);
 
 // Checks that the patterns in one column of a job all have the width of the first.
 class WidthCheck {

@@ -10,6 +10,7 @@
 #include "checks.h"
 #include "connection.h"
 #include "engram/status.h"
+#include "engram/utf8.h"
 #include "engram/v1/engram.pb.h"
 #include "engram/wire.h"
 #include "failure.h"
@@ -48,7 +49,7 @@ absl::StatusOr<MemoryInfo> Describe(const internal::Connection& connection, std:
 
 absl::Status CheckIds(std::span<const std::string> ids) {
   for (size_t i = 0; i < ids.size(); ++i) {
-    ENGRAM_RETURN_IF_ERROR(internal::AtEntry("ids", i, internal::CheckId(ids[i])));
+    ENGRAM_RETURN_IF_ERROR(At("ids", i, CheckId(ids[i])));
   }
   return absl::OkStatus();
 }
@@ -111,7 +112,7 @@ absl::StatusOr<std::vector<MemoryInfo>> Client::ListMemories() const {
     v1::ListMemoriesResponse response;
     ENGRAM_RETURN_IF_ERROR(connection_->Call({"ListMemories", Access::kRead}, request, response));
     for (const v1::Memory& memory : response.memories()) {
-      ENGRAM_ASSIGN_OR_RETURN(memories.emplace_back(), wire::Read(memory));
+      memories.push_back(wire::Read(memory));
     }
     request.set_page_token(response.next_page_token());
   } while (!request.page_token().empty());
@@ -175,7 +176,7 @@ absl::StatusOr<std::vector<bool>> Client::DeleteItems(std::string_view memory,
 
 absl::StatusOr<ItemPage> Client::ListItems(std::string_view memory, std::string_view page_token,
                                            uint32_t page_size) const {
-  if (!internal::IsUtf8(page_token)) return Invalid("page_token: is not one that the server gave");
+  if (!IsUtf8(page_token)) return Invalid("page_token: is not one that the server gave");
   ENGRAM_ASSIGN_OR_RETURN(auto request, ReadRequestFor<v1::ListItemsRequest>(*connection_, memory));
   request.set_page_token(std::string(page_token));
   request.set_page_size(page_size);
@@ -252,8 +253,9 @@ absl::Status Client::CheckHealth() const {
   constexpr uint32_t kServing = 1;
   ENGRAM_RETURN_IF_ERROR(
       connection_->Call({"Check", Access::kRead, "grpc.health.v1.Health"}, whole_server, state));
-  return state.value() == kServing ? absl::OkStatus()
-                                   : absl::UnavailableError("the server is not serving");
+  if (state.value() == kServing) return absl::OkStatus();
+  return WithDetail(absl::UnavailableError("the server is not serving"), error::kKind,
+                    error::kNotServing);
 }
 
 }  // namespace engram

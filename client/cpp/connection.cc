@@ -12,7 +12,7 @@
 #include <thread>
 
 #include "absl/random/random.h"
-#include "absl/strings/cord.h"
+#include "absl/strings/match.h"
 #include "absl/time/time.h"
 #include "credentials.h"
 #include "engram/security.h"
@@ -37,10 +37,6 @@ constexpr milliseconds kLongestTimeout = std::chrono::hours(24 * 365);
 constexpr char kAnyServer[] = R"({"loadBalancingConfig": [{"round_robin": {}}]})";
 constexpr char kHealthyServers[] = R"({"loadBalancingConfig": [{"round_robin": {}}],
                                        "healthCheckConfig": {"serviceName": ""}})";
-// The payload of an error from before anything was sent.
-constexpr char kUnreachable[] = "engram/unreachable";
-// The payload of an error from a server that did no work.
-constexpr char kShed[] = "engram/shed";
 
 std::chrono::system_clock::time_point ForGrpc(Deadline deadline) {
   return std::chrono::system_clock::now() +
@@ -64,13 +60,20 @@ absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& con
                       const ClientOptions& options) {
   if (status.ok()) return absl::OkStatus();
   if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) return TimedOut(options);
-  absl::Status error(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
-  if (!absl::IsUnavailable(error)) return error;
-  error = At(options.server + " is unavailable", error);
-  if (context.GetServerTrailingMetadata().contains(kShedTrailer)) {
-    error.SetPayload(kShed, absl::Cord());
+  absl::Status failure(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
+  const auto& trailers = context.GetServerTrailingMetadata();
+  for (const char* key : error::kSentDetails) {
+    if (const auto found = trailers.find(key); found != trailers.end()) {
+      failure = WithDetail(failure, key, {found->second.data(), found->second.size()});
+    }
   }
-  return error;
+  return absl::IsUnavailable(failure) ? At(options.server + " is unavailable", failure) : failure;
+}
+
+// Whether the error is from before anything was sent.
+bool IsFromConnecting(const absl::Status& status) {
+  const std::string kind = Detail(status, error::kKind);
+  return kind == error::kUnreachable || kind == error::kHandshake;
 }
 
 void AddToken(const ClientOptions& options, grpc::ClientContext& context) {
@@ -298,10 +301,13 @@ absl::Status Connection::Reach(Deadline deadline) const {
       if (reason.empty())
         reason = "gRPC gave no reason, as with a key that is not its certificate's";
     }
-    absl::Status status =
-        absl::UnavailableError(absl::StrFormat("cannot reach %s: %s", options_.server, reason));
-    status.SetPayload(kUnreachable, absl::Cord());
-    return status;
+    // Only that text tells a server that is not there from one that hung up on the handshake.
+    const bool absent = absl::StrContains(reason, "refused") ||
+                        absl::StrContains(reason, "timed out") ||
+                        absl::StrContains(reason, "not found");
+    return WithDetail(
+        absl::UnavailableError(absl::StrFormat("cannot reach %s: %s", options_.server, reason)),
+        error::kKind, absent ? error::kUnreachable : error::kHandshake);
   }
 }
 
@@ -311,7 +317,7 @@ absl::Status Connection::Retry(Access access,
   for (milliseconds backoff = kFirstBackoff;; backoff = std::min(2 * backoff, kLongestBackoff)) {
     absl::Status status = attempt(deadline);
     // Reach has done its own waiting.
-    if (!absl::IsUnavailable(status) || status.GetPayload(kUnreachable)) return status;
+    if (!absl::IsUnavailable(status) || IsFromConnecting(status)) return status;
     if (access == Access::kWrite && MayHaveApplied(status)) return status;
     const auto pause = backoff * absl::Uniform(absl::BitGen(), 0.5, 1.0);
     if (Clock::now() + 2 * pause >= deadline) return status;
@@ -381,7 +387,7 @@ bool MayHaveApplied(const absl::Status& status) {
     case absl::StatusCode::kUnauthenticated:
       return false;
     default:
-      return !status.GetPayload(kUnreachable) && !status.GetPayload(kShed);
+      return !IsFromConnecting(status) && Detail(status, error::kShed).empty();
   }
 }
 

@@ -10,14 +10,11 @@
 
 namespace engram::internal {
 
-// The error with "field[position]: " before its message. OK stays OK.
-absl::Status AtEntry(std::string_view field, uint64_t position, const absl::Status& status);
-
 // A server's refusal of the request whose first entry is `first` in the job, with the positions
 // that it names counted from the start of the job.
-absl::Status InJob(uint64_t first, const absl::Status& status);
+absl::Status InJob(uint64_t first, absl::Status status);
 
-absl::Status WithProgress(absl::Status status, uint64_t acknowledged, uint64_t in_doubt);
+absl::Status WithProgress(const absl::Status& status, uint64_t acknowledged, uint64_t in_doubt);
 
 // For a reply that breaks the API's rules.
 absl::Status Malformed();

@@ -62,7 +62,7 @@ absl::Status Pipeline::Run(Job& job) {
   }
   absl::Status status = refusal.ok() ? supply.status() : refusal;
   if (status.ok() || method_.access == Access::kRead) return status;
-  return WithProgress(std::move(status), filled, 0);
+  return WithProgress(status, filled, 0);
 }
 
 absl::Status Pipeline::AnswerOldest(Job& job, absl::Status& refusal) {

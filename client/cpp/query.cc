@@ -98,7 +98,7 @@ template <typename Call>
 absl::Status Prepare(const Connection& connection, std::string_view memory,
                      const QueryOptions& options, Call& call) {
   ENGRAM_RETURN_IF_ERROR(internal::CheckName(memory));
-  ENGRAM_RETURN_IF_ERROR(internal::CheckTags(options.tags));
+  ENGRAM_RETURN_IF_ERROR(CheckTags(options.tags));
   call.request().set_memory(std::string(memory));
   call.request().set_form(v1::FORM_PACKED);
   wire::Write(options, call.request().mutable_options());
@@ -118,7 +118,7 @@ class QueryJob final : public internal::Job {
     call_.Clear();
     const auto add = [&](const Entry& cue, uint64_t position) {
       if (absl::Status status = call_.Add(cue, batch.count); !status.ok()) {
-        return internal::AtEntry("cues", position, status);
+        return At("cues", position, status);
       }
       if (call_.bytes() > kRequestBytes) most = 0;
       return absl::OkStatus();
@@ -200,7 +200,7 @@ absl::StatusOr<Result> AskOne(const Connection& connection, std::string_view mem
                               const typename Call::Entry& cue, const QueryOptions& options) {
   Call call;
   ENGRAM_RETURN_IF_ERROR(Prepare(connection, memory, options, call));
-  ENGRAM_RETURN_IF_ERROR(internal::AtEntry("cues", 0, call.Add(cue, 0)));
+  ENGRAM_RETURN_IF_ERROR(At("cues", 0, call.Add(cue, 0)));
   v1::QueryResponse response;
   ENGRAM_RETURN_IF_ERROR(
       internal::InJob(0, connection.Call(Call::kUnary, call.request(), response)));

@@ -26,8 +26,7 @@ bool IsWellFormed(const v1::PackedResults& packed) {
   }
   const size_t matches = Sum(packed.match_counts());
   return packed.has_output_size() == results && packed.match_counts_size() == results &&
-         wire::Count(packed.items(), 0, 0).value_or(0) == matches &&
-         static_cast<size_t>(packed.distances_size()) == matches &&
+         wire::HasMatches(packed, matches) &&
          static_cast<size_t>(packed.trace_size()) == Sum(packed.trace_counts());
 }
 
@@ -62,8 +61,7 @@ class Cursor {
     const size_t kept = continues ? result.matches.size() : 0;
     result.matches.resize(kept + packed_.match_counts(at));
     for (Match& match : std::span(result.matches).subspan(kept)) {
-      ENGRAM_RETURN_IF_ERROR(wire::Read(packed_.items(), 0, 0, match_, &match.item));
-      match.distance = packed_.distances(match_++);
+      ENGRAM_RETURN_IF_ERROR(wire::Read(packed_, match_++, &match));
     }
     const uint32_t steps = packed_.trace_counts().empty() ? 0 : packed_.trace_counts(at);
     for (uint32_t i = 0; i < steps; ++i) {

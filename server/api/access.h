@@ -7,11 +7,10 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "api/calls.h"
 #include "engram/security.h"
 
 namespace engram::api {
-
-enum class Right : uint8_t { kRead, kWrite };
 
 // The flags of the same names. A path that is empty was not given.
 struct AccessOptions {

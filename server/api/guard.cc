@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <atomic>
 #include <ctime>
 #include <exception>
@@ -57,6 +58,12 @@ Guard::Guard(Access access, const Limits& limits, engine::RamBudget& budget, Met
       calls_(limits.max_streams, metrics),
       watchdog_(calls_, budget, limits.stall_timeout) {}
 
+std::optional<Method> Guard::Find(std::string_view name) const {
+  const CallKind* const call = std::ranges::find(kCalls, name, &CallKind::name);
+  if (call == std::end(kCalls)) return std::nullopt;
+  return Method{call->right, metrics_.methods[call - kCalls]};
+}
+
 void Guard::Drain(std::chrono::milliseconds grace) {
   draining_ = true;
   const auto deadline = std::chrono::steady_clock::now() + grace;
@@ -88,7 +95,7 @@ absl::Status Call::Run(size_t request_bytes, absl::FunctionRef<absl::Status()> h
   // Counted before the look at draining_, so that Drain cannot miss it.
   ++guard_.metrics_.running;
   const absl::Cleanup finished = [this] { --guard_.metrics_.running; };
-  if (guard_.draining_) return Conclude(engine::Shed("the server is stopping"));
+  if (guard_.draining_) return Conclude(engine::Shed("the server is stopping", error::kStopping));
 
   const size_t weight = 1 + request_bytes / kBytesPerWeight;
   size_t load = guard_.load_;

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
@@ -34,10 +35,8 @@ class Guard {
  public:
   Guard(Access access, const Limits& limits, engine::RamBudget& budget, Metrics& metrics);
 
-  // Only before the server starts. `name` must outlive the metrics.
-  Method Declare(std::string_view name, Right right) {
-    return {right, metrics_.methods.emplace_back(name)};
-  }
+  // The call of that name in kCalls, if there is one.
+  std::optional<Method> Find(std::string_view name) const;
   Metrics& metrics() { return metrics_; }
 
   // Refuses new requests, and waits up to `grace` for those in progress.

@@ -1,5 +1,5 @@
 // What the server counts. Counting is a relaxed atomic addition, with no look-up, allocation or
-// lock; endpoint.cc gives the numbers their names when they are scraped.
+// lock; metrics_endpoint.cc gives the numbers their names when they are scraped.
 
 #ifndef ENGRAM_SERVER_API_METRICS_H_
 #define ENGRAM_SERVER_API_METRICS_H_
@@ -13,6 +13,7 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "api/calls.h"
 #include "engram/types.h"
 
 namespace engram::api {
@@ -55,13 +56,36 @@ struct MethodMetrics {
 struct Metrics {
   static constexpr int kVerdicts = static_cast<int>(Verdict::kNearest) + 1;
 
-  std::deque<MethodMetrics> methods;  // complete before an MetricsEndpoint starts
+  Metrics() {
+    for (const CallKind& call : kCalls) methods.emplace_back(call.name);
+  }
+
+  std::deque<MethodMetrics> methods;  // in the order of kCalls
   std::array<Counter, kVerdicts> verdicts;
   Durations commits;
   Counter shed;
   Counter streams_ended;
   std::atomic<size_t> running = 0;  // requests
   std::atomic<size_t> streams = 0;
+};
+
+// Counts one request's verdicts, and adds them to the shared counters when it dies.
+class VerdictCounts {
+ public:
+  explicit VerdictCounts(Metrics& metrics) : metrics_(metrics) {}
+  VerdictCounts(const VerdictCounts&) = delete;
+  VerdictCounts& operator=(const VerdictCounts&) = delete;
+  ~VerdictCounts() {
+    for (size_t i = 0; i < counts_.size(); ++i) {
+      if (counts_[i] != 0) metrics_.verdicts[i].Add(counts_[i]);
+    }
+  }
+
+  void Add(Verdict verdict) { ++counts_[static_cast<size_t>(verdict)]; }
+
+ private:
+  Metrics& metrics_;
+  std::array<uint32_t, Metrics::kVerdicts> counts_{};
 };
 
 }  // namespace engram::api

@@ -55,8 +55,8 @@ struct Page {
 
 class Collector final : public prometheus::Collectable {
  public:
-  Collector(const Metrics& metrics, const engine::Catalog& catalog)
-      : metrics_(metrics), catalog_(catalog) {}
+  Collector(const Metrics& metrics, const engine::Engine& engine)
+      : metrics_(metrics), engine_(engine) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
     Page page;
@@ -101,15 +101,13 @@ class Collector final : public prometheus::Collectable {
   void AddMemories(Page& page) const {
     page.Begin("commit_seconds", Histogram, "The time to make a group of writes durable.")
         .Add(metrics_.commits);
-    const engine::RamBudget::Usage ram = catalog_.ram().usage();
+    const engine::RamBudget::Usage ram = engine_.ram().usage();
     page.Begin("ram_bytes", Gauge, "The RAM of all memories.").Add(ram.data.held);
     page.Begin("ram_working_bytes", Gauge, "The RAM claimed by calls, merges and old revisions.")
         .Add(ram.work);
     page.Begin("ram_limit_bytes", Gauge, "The RAM past which stores are refused.")
-        .Add(catalog_.ram().limit());
-    std::vector<MemoryInfo> all;
-    for (const auto& memory : catalog_.List("", SIZE_MAX))
-      all.push_back(memory->snapshot()->Describe());
+        .Add(engine_.ram().limit());
+    const std::vector<MemoryInfo> all = engine_.DescribeAll();
     page.Begin("memories", Gauge, "Memories.").Add(all.size());
     page.Begin("memories_unloaded", Gauge, "Memories that do not fit in RAM, and are not served.")
         .Add(std::ranges::count(all, true, &MemoryInfo::unloaded));
@@ -120,7 +118,7 @@ class Collector final : public prometheus::Collectable {
   }
 
   const Metrics& metrics_;
-  const engine::Catalog& catalog_;
+  const engine::Engine& engine_;
 };
 
 }  // namespace
@@ -134,9 +132,9 @@ MetricsEndpoint::MetricsEndpoint(const Address& listen,
 }
 
 absl::StatusOr<std::unique_ptr<MetricsEndpoint>> MetricsEndpoint::Start(
-    const Address& listen, const Metrics& metrics, const engine::Catalog& catalog) try {
+    const Address& listen, const Metrics& metrics, const engine::Engine& engine) try {
   return std::unique_ptr<MetricsEndpoint>(
-      new MetricsEndpoint(listen, std::make_shared<Collector>(metrics, catalog)));
+      new MetricsEndpoint(listen, std::make_shared<Collector>(metrics, engine)));
 } catch (const std::runtime_error&) {
   return absl::FailedPreconditionError(absl::StrFormat(
       "cannot serve metrics on %s: another server has that port, or the address is not this "

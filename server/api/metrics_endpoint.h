@@ -5,7 +5,7 @@
 
 #include "absl/status/statusor.h"
 #include "api/metrics.h"
-#include "engine/catalog.h"
+#include "engine/engine.h"
 #include "engram/security.h"
 
 namespace prometheus {
@@ -20,7 +20,7 @@ class MetricsEndpoint {
  public:
   static absl::StatusOr<std::unique_ptr<MetricsEndpoint>> Start(const Address& listen,
                                                                 const Metrics& metrics,
-                                                                const engine::Catalog& catalog);
+                                                                const engine::Engine& engine);
   ~MetricsEndpoint();
 
   // With the port that was bound.

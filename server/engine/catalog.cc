@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
-#include "engine/checks.h"
+#include "engram/checks.h"
 #include "engram/limits.h"
 #include "engram/status.h"
 

@@ -37,7 +37,7 @@ absl::StatusOr<uint32_t> CountRight(const Snapshot& snapshot, std::span<const bi
   const MemorySpec& spec = snapshot.spec();
   networks::Question question{.cancelled = std::cref(task.cancelled())};
   if (!spec.hetero() && spec.coding != Coding::kBinary) {
-    question.call = networks::Call::kComplete;
+    question.call = QueryCall::kComplete;
     if (spec.model != Model::kWillshaw) question.options.max_steps = steps;
   }
   Claim ram(task);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/checks.h"
 #include "engram/status.h"
 #include "search/parallel.h"
 
@@ -29,12 +28,10 @@ Query::Selection::Selection(std::span<const bits::TableView> from) {
   for (const auto& [table, allowed] : from) views.push_back({table, &slots.emplace_back(*allowed)});
 }
 
-absl::StatusOr<Query> Query::Prepare(const Snapshot& snapshot, networks::Call call,
-                                     QueryOptions options, Task& task) {
-  networks::Question question{call, std::move(options), std::cref(task.cancelled())};
-  ENGRAM_RETURN_IF_ERROR(CheckQuestion(question));
-  ENGRAM_RETURN_IF_ERROR(snapshot.model().Check(question));
-  Query query(snapshot, std::move(question), task);
+absl::StatusOr<Query> Query::Prepare(const Snapshot& snapshot, QueryCall call, QueryOptions options,
+                                     Task& task) {
+  ENGRAM_RETURN_IF_ERROR(CheckQuery(snapshot.spec(), call, options));
+  Query query(snapshot, {call, std::move(options), std::cref(task.cancelled())}, task);
   if (query.question_.options.tags.empty()) return query;
 
   ENGRAM_RETURN_IF_ERROR(query.selections_ram_.Grow(SelectionBytes(snapshot)));
@@ -162,8 +159,11 @@ Verdict Query::VerdictOf(const Outcome& outcome) const {
   if (outcome.spurious) return Verdict::kSpurious;
   if (outcome.matches.empty()) return Verdict::kNoMatch;
   if (outcome.tied) return Verdict::kAmbiguous;
-  if (has_radius_ || outcome.matches.front().distance == 0) return Verdict::kMatch;
-  return Verdict::kNearest;
+  return IsFound(outcome) ? Verdict::kMatch : Verdict::kNearest;
+}
+
+bool Query::IsFound(const Outcome& outcome) const {
+  return !outcome.matches.empty() && (has_radius_ || outcome.matches.front().distance == 0);
 }
 
 }  // namespace engram::engine

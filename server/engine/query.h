@@ -18,7 +18,7 @@ class Query {
  public:
   // Refuses options that are out of range, or that the call or the model lacks. The snapshot and
   // the task must outlive it.
-  static absl::StatusOr<Query> Prepare(const Snapshot& snapshot, networks::Call call,
+  static absl::StatusOr<Query> Prepare(const Snapshot& snapshot, QueryCall call,
                                        QueryOptions options, Task& task);
 
   // Answers the first of `cues`: at least one, and as many as fit a step. Each side of a cue is
@@ -33,7 +33,8 @@ class Query {
   void WantOnlyBest() { wanted_.top = 1; }
 
   Verdict VerdictOf(const Outcome& outcome) const;
-  bool has_radius() const { return has_radius_; }
+  // Whether the verdict is a match, or would be if no other item tied with the best.
+  bool IsFound(const Outcome& outcome) const;
 
  private:
   // Some of the snapshot's items.

@@ -10,7 +10,6 @@
 #include "engine/items/item_list.h"
 #include "engram/limits.h"
 #include "engram/status.h"
-#include "engram/v1/resources.pb.h"
 #include "journal/coding.h"
 #include "journal/restore_marker.h"
 
@@ -74,14 +73,6 @@ absl::Status Copy(const Verified& backup, Journal& journal) {
   return journal.Drop(marker.id);
 }
 
-// Whether a client could parse a reply that holds the text, which is so if it is UTF-8.
-bool CanBeSent(const std::string& text) {
-  if (std::all_of(text.begin(), text.end(), [](uint8_t c) { return c < 0x80; })) return true;
-  v1::Tags message;
-  message.add_tags(text);
-  return message.ParseFromString(message.SerializeAsString());
-}
-
 // Takes one memory's records only as Store would have written them. Right checksums do not show
 // that, since any program may write the format.
 class RecordCheck {
@@ -96,9 +87,6 @@ class RecordCheck {
       ENGRAM_RETURN_IF_ERROR(read.AddRecord(record, ids_.size()));
       read[read.size() - 1].CopyTo(layout_, item);
       ENGRAM_RETURN_IF_ERROR(stored.Add(item));
-      if (!CanBeSent(item.id) || !std::all_of(item.tags.begin(), item.tags.end(), CanBeSent)) {
-        return Invalid("an id or a tag is not UTF-8");
-      }
       const XXH128_hash_t id = XXH3_128bits(item.id.data(), item.id.size());
       if (!ids_.emplace(id.high64, id.low64).second) {
         return Invalid("two items have the id %s", Quoted(item.id));

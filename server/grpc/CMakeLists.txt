@@ -1,5 +1,5 @@
 engram_layer(grpc
-  backup_handler.cc guarded_service.cc handlers.cc reflection.cc requests.cc result_writer.cc
+  guarded_service.cc handlers.cc reflection.cc requests.cc result_writer.cc
   server.cc service.cc wire_call.cc)
 target_link_libraries(engram_grpc PUBLIC engram_api engram_wire)
 include(reflection.cmake)

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engram/status.h"
+#include "engram/wire.h"
 #include "grpc/wire_call.h"
 
 namespace engram::rpc {
@@ -71,6 +72,7 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
     google::protobuf::Arena arena(options);
     Message& request = *request_.New(&arena);
     ENGRAM_RETURN_IF_ERROR(Parse(std::move(bytes), request, ram));
+    ENGRAM_RETURN_IF_ERROR(wire::CheckKnown(request));
 
     const std::unique_ptr<Message> response(response_.New());
     const auto send = [&](const Message& next) {
@@ -94,9 +96,10 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
 }  // namespace
 
 // To gRPC every method is a stream both ways, so that it reads no request until it is asked to.
-void GuardedService::Add(const google::protobuf::MethodDescriptor& rpc, const api::Method& method,
-                         Handler handler) {
-  auto* const guarded = new GuardedMethod(guard_, rpc, method, std::move(handler));
+void GuardedService::Add(const google::protobuf::MethodDescriptor& rpc, Handler handler) {
+  const std::optional<api::Method> method = guard_.Find(rpc.name());
+  if (!method) return;
+  auto* const guarded = new GuardedMethod(guard_, rpc, *method, std::move(handler));
   AddMethod(new grpc::internal::RpcServiceMethod(
       guarded->path(), grpc::internal::RpcMethod::BIDI_STREAMING, guarded));
 }

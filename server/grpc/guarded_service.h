@@ -33,9 +33,9 @@ class GuardedService final : public grpc::Service {
 
   explicit GuardedService(api::Guard& guard) : guard_(guard) {}
 
-  // The handler's messages have the types that `rpc` gives.
-  void Add(const google::protobuf::MethodDescriptor& rpc, const api::Method& method,
-           Handler handler);
+  // The handler's messages have the types that `rpc` gives. If the guard knows no call of its name,
+  // it is not served.
+  void Add(const google::protobuf::MethodDescriptor& rpc, Handler handler);
 
  private:
   api::Guard& guard_;

@@ -1,113 +1,89 @@
 #include "grpc/handlers.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
-#include "absl/strings/numbers.h"
-#include "absl/strings/strip.h"
-#include "engine/measure.h"
-#include "engine/query.h"
+#include "engram/limits.h"
 #include "engram/status.h"
 #include "engram/wire.h"
 #include "grpc/item_writer.h"
 #include "grpc/requests.h"
 #include "grpc/result_writer.h"
-#include "search/parallel.h"
-#include "search/scan.h"
 
 namespace engram::rpc {
 namespace {
 
-constexpr uint32_t kPageSize = 1000;
 constexpr int kWeightsPerResponse = 1 << 17;
 
-engine::Freshness Allowing(bool stale) {
-  return stale ? engine::Freshness::kStale : engine::Freshness::kFresh;
-}
-
-absl::StatusOr<std::shared_ptr<const engine::Snapshot>> Current(engine::Catalog& catalog,
-                                                                std::string_view name,
-                                                                bool allow_stale) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory, catalog.Find(name, Allowing(allow_stale)));
-  return memory->Read();
+template <typename Request, typename Response>
+absl::StatusOr<engine::Reader> Open(const Request& request, Exchange<Response>& x) {
+  ENGRAM_ASSIGN_OR_RETURN(auto reader,
+                          x.engine.Read(request.memory(), request.allow_stale(), x.task));
+  x.response.set_revision(reader.revision());
+  return reader;
 }
 
 template <typename Request>
 absl::Status Answer(const Request& message, Exchange<v1::QueryResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
-                          Current(x.catalog, message.memory(), message.options().allow_stale()));
-  ENGRAM_ASSIGN_OR_RETURN(const QueryRequest request, ReadQuery(message, snapshot->spec(), x.ram));
-  ENGRAM_ASSIGN_OR_RETURN(engine::Query query,
-                          engine::Query::Prepare(*snapshot, request.call, request.options, x.task));
-  ResultWriter writer(*snapshot, request, x);
-  for (std::span<const Cue> left = request.cues; !left.empty();) {
-    ENGRAM_ASSIGN_OR_RETURN(const auto outcomes, query.Next(left));
-    ENGRAM_RETURN_IF_ERROR(writer.Add(query, outcomes));
-    if (writer.full()) query.WantOnlyBest();
-    left = left.subspan(outcomes.size());
-  }
-  return absl::OkStatus();
+  ENGRAM_ASSIGN_OR_RETURN(const engine::Reader reader,
+                          x.engine.Read(message.memory(), message.options().allow_stale(), x.task));
+  ENGRAM_ASSIGN_OR_RETURN(const QueryRequest request, ReadQuery(message, reader.spec(), x.ram));
+  ResultWriter writer(reader, request, x);
+  return reader.Ask(request.call, request.options, request.cues, writer);
 }
 
 }  // namespace
 
 absl::Status Handle(const v1::CreateMemoryRequest& request, Exchange<v1::CreateMemoryResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const MemorySpec spec, wire::Read(request.spec()));
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory, x.catalog.Create(spec));
-  wire::Write(memory->snapshot()->Describe(), x.response.mutable_memory());
+  ENGRAM_ASSIGN_OR_RETURN(const MemoryInfo info, x.engine.CreateMemory(wire::Read(request.spec())));
+  wire::Write(info, x.response.mutable_memory());
   return absl::OkStatus();
 }
 
 absl::Status Handle(const v1::GetMemoryRequest& request, Exchange<v1::GetMemoryResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory,
-                          x.catalog.Find(request.memory(), Allowing(request.allow_stale())));
-  const auto snapshot = memory->snapshot();
-  MemoryInfo info = snapshot->Describe();
-  if (request.measure() && info.load) {
-    ENGRAM_ASSIGN_OR_RETURN(info.load, engine::MeasureLoad(*snapshot, x.task));
-  }
+  ENGRAM_ASSIGN_OR_RETURN(
+      const MemoryInfo info,
+      x.engine.GetMemory(request.memory(), request.allow_stale(), request.measure(), x.task));
   wire::Write(info, x.response.mutable_memory());
   return absl::OkStatus();
 }
 
 absl::Status Handle(const v1::ListMemoriesRequest& request, Exchange<v1::ListMemoriesResponse>& x) {
-  const size_t size =
-      request.page_size() == 0 ? kPageSize : std::min(request.page_size(), kPageSize);
-  if (!request.allow_stale()) ENGRAM_RETURN_IF_ERROR(x.catalog.Refresh());
-  const auto memories = x.catalog.List(request.page_token(), size + 1);
-  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(memories.size() * 10 * ReplyRam::kObjectBytes));
-  for (size_t i = 0; i < std::min(size, memories.size()); ++i) {
-    wire::Write(memories[i]->snapshot()->Describe(), x.response.add_memories());
-  }
-  if (memories.size() > size) {
-    x.response.set_next_page_token(x.response.memories().rbegin()->spec().name());
-  }
+  ENGRAM_ASSIGN_OR_RETURN(
+      const engine::MemoryPage page,
+      x.engine.ListMemories(request.page_token(), request.page_size(), request.allow_stale()));
+  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(page.memories.size() * 12 * ReplyRam::kObjectBytes));
+  for (const MemoryInfo& info : page.memories) wire::Write(info, x.response.add_memories());
+  x.response.set_next_page_token(page.next_page_token);
   return absl::OkStatus();
 }
 
 absl::Status Handle(const v1::DropMemoryRequest& request, Exchange<v1::DropMemoryResponse>& x) {
-  return x.catalog.Drop(request.memory());
+  return x.engine.DropMemory(request.memory());
 }
 
 absl::Status Handle(const v1::StoreRequest& request, Exchange<v1::StoreResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory, x.catalog.Find(request.memory()));
-  ENGRAM_ASSIGN_OR_RETURN(const auto batch, ReadItems(request, memory->snapshot()->spec(), x.ram));
-  std::optional<uint32_t> unless_within;
-  if (request.has_unless_within()) unless_within = request.unless_within();
-  ENGRAM_ASSIGN_OR_RETURN(auto outcome, memory->Store(batch, unless_within, x.task));
-
-  x.response.set_revision(outcome.snapshot->revision());
-  for (size_t i = 0; i < batch.size(); ++i) {
-    batch[i].details.CopyId(*x.response.add_ids());
-    x.response.add_fates(static_cast<v1::Fate>(outcome.fates[i]));
-  }
-  for (std::string& id : outcome.blocking_ids) x.response.add_blocking_ids(std::move(id));
-  // The items are stored by now, so a sample that cannot be taken is no reason to fail.
-  const auto measured = engine::MeasureLoad(*outcome.snapshot, x.task);
-  if (const std::optional<Load> load = measured.value_or(outcome.snapshot->model().load())) {
-    wire::Write(*load, x.response.mutable_load());
-  }
+  ENGRAM_ASSIGN_OR_RETURN(const engine::Writer writer, x.engine.Write(request.memory(), x.task));
+  ENGRAM_ASSIGN_OR_RETURN(const size_t count, CountItems(request, writer.spec(), x.ram));
+  const auto read = [&](size_t i, Item& item) { return ReadItem(request, writer.spec(), i, item); };
+  const size_t text_bytes = request.ByteSizeLong() - request.packed_items().keys().bits().size() -
+                            request.packed_items().values().bits().size();
+  StoreOptions options;
+  if (request.has_unless_within()) options.unless_within = request.unless_within();
+  const auto add = [&response = x.response](Receipt& receipt) {
+    if (receipt.fate == Fate::kSkipped) {
+      while (response.blocking_ids_size() < response.ids_size()) response.add_blocking_ids();
+    }
+    if (receipt.fate == Fate::kSkipped || !response.blocking_ids().empty()) {
+      response.add_blocking_ids(receipt.blocking_id);
+    }
+    response.add_ids(receipt.id);
+    response.add_fates(static_cast<v1::Fate>(receipt.fate));
+  };
+  ENGRAM_ASSIGN_OR_RETURN(const engine::StoreSummary summary,
+                          writer.Store({count, text_bytes, read}, options, add));
+  x.response.set_revision(summary.revision);
+  if (summary.load) wire::Write(*summary.load, x.response.mutable_load());
   return absl::OkStatus();
 }
 
@@ -120,98 +96,70 @@ absl::Status Handle(const v1::CompleteRequest& request, Exchange<v1::QueryRespon
 }
 
 absl::Status Handle(const v1::GetItemsRequest& request, Exchange<v1::GetItemsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
-                          Current(x.catalog, request.memory(), request.allow_stale()));
+  ENGRAM_ASSIGN_OR_RETURN(const engine::Reader reader, Open(request, x));
   ENGRAM_ASSIGN_OR_RETURN(const auto ids, ReadIds(request.ids(), x.ram));
-  ENGRAM_ASSIGN_OR_RETURN(const v1::Form form, ReadForm(request.form()));
-  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(engine::Snapshot::BytesToFind(ids)));
-  ENGRAM_ASSIGN_OR_RETURN(const auto places, snapshot->Find(ids));
-  x.response.set_revision(snapshot->revision());
-  ItemWriter writer(snapshot->items(), form, x, ids.size());
-  for (const std::optional<bits::Place>& place : places) {
-    ENGRAM_ASSIGN_OR_RETURN(const bool fits, place ? writer.Add(*place) : true);
-    if (!fits) break;
-    x.response.add_found(place.has_value());
-  }
+  ItemWriter writer(request.form(), x, /*reserved=*/ids.size());
+  ENGRAM_ASSIGN_OR_RETURN(const std::vector<bool> found, reader.Get(ids, std::ref(writer)));
+  for (const bool one : found) x.response.add_found(one);
   return absl::OkStatus();
 }
 
 absl::Status Handle(const v1::DeleteItemsRequest& request, Exchange<v1::DeleteItemsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory, x.catalog.Find(request.memory()));
+  ENGRAM_ASSIGN_OR_RETURN(const engine::Writer writer, x.engine.Write(request.memory(), x.task));
   ENGRAM_ASSIGN_OR_RETURN(const auto ids, ReadIds(request.ids(), x.ram));
-  ENGRAM_ASSIGN_OR_RETURN(const auto outcome, memory->Delete(ids, x.task));
+  ENGRAM_ASSIGN_OR_RETURN(const auto outcome, writer.Delete(ids));
   x.response.set_revision(outcome.revision);
   for (const bool deleted : outcome.deleted) x.response.add_deleted(deleted);
   return absl::OkStatus();
 }
 
 absl::Status Handle(const v1::ListItemsRequest& request, Exchange<v1::ListItemsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto memory,
-                          x.catalog.Find(request.memory(), Allowing(request.allow_stale())));
-  ENGRAM_ASSIGN_OR_RETURN(const v1::Form form, ReadForm(request.form()));
-  // A token names the memory's id, so that it cannot page through a re-created name.
-  const std::string prefix = absl::StrFormat("%d.", memory->id());
-  uint64_t from = 0;
-  if (absl::string_view token = request.page_token();
-      !token.empty() && !(absl::ConsumePrefix(&token, prefix) && absl::SimpleAtoi(token, &from))) {
-    return Invalid("page_token: %s is not from this memory", Quoted(request.page_token()));
-  }
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot, memory->Read());
-  x.response.set_revision(snapshot->revision());
-  ItemWriter writer(snapshot->items(), form, x);
-  uint32_t left = request.page_size() == 0 ? kPageSize : request.page_size();
-  absl::StatusOr<bool> added = true;
-  snapshot->items().ForEach(from, [&](bits::Place place) {
-    if (left-- != 0 && (added = writer.Add(place)).value_or(false)) return true;
-    x.response.set_next_page_token(prefix + std::to_string(snapshot->items().sequence(place)));
-    return false;
-  });
-  return added.status();
+  ENGRAM_ASSIGN_OR_RETURN(const engine::Reader reader, Open(request, x));
+  ItemWriter writer(request.form(), x);
+  ENGRAM_ASSIGN_OR_RETURN(*x.response.mutable_next_page_token(),
+                          reader.List(request.page_token(), request.page_size(), std::ref(writer)));
+  return absl::OkStatus();
 }
 
 absl::Status Handle(const v1::ExportItemsRequest& request, Exchange<v1::ExportItemsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
-                          Current(x.catalog, request.memory(), request.allow_stale()));
-  ENGRAM_ASSIGN_OR_RETURN(const v1::Form form, ReadForm(request.form()));
-  x.response.set_revision(snapshot->revision());
-  x.response.set_total(snapshot->items().size());
-  ItemWriter writer(snapshot->items(), form, x);
-  absl::Status status;
-  snapshot->items().ForEach(
-      0, [&](bits::Place place) { return (status = writer.Add(place).status()).ok(); });
-  return status;
+  ENGRAM_ASSIGN_OR_RETURN(const engine::Reader reader, Open(request, x));
+  x.response.set_total(reader.size());
+  ItemWriter writer(request.form(), x);
+  return reader.List("", SIZE_MAX, std::ref(writer)).status();
 }
 
 absl::Status Handle(const v1::StreamWeightsRequest& request,
                     Exchange<v1::StreamWeightsResponse>& x) {
-  ENGRAM_ASSIGN_OR_RETURN(const auto snapshot,
-                          Current(x.catalog, request.memory(), request.allow_stale()));
-  x.response.set_revision(snapshot->revision());
-  const MemorySpec& spec = snapshot->spec();
-  x.response.set_rows(spec.key_bits);
-  x.response.set_columns(spec.model == Model::kExact ? snapshot->items().size()
-                         : spec.hetero()             ? spec.value_bits
-                                                     : spec.key_bits);
-  // The response, its serialized form, and a network's row.
-  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(sizeof(double) * (3 * kWeightsPerResponse + 2 * kMaxBits)));
-  const auto add = [&](double weight) {
+  ENGRAM_ASSIGN_OR_RETURN(const engine::Reader reader, Open(request, x));
+  x.response.set_rows(reader.spec().key_bits);
+  x.response.set_columns(reader.weight_columns());
+  // The response as it grows, and its serialized form.
+  ENGRAM_RETURN_IF_ERROR(x.ram.Grow(3 * sizeof(double) * kWeightsPerResponse));
+  return reader.Weights([&](double weight) {
     if (x.response.weights_size() == kWeightsPerResponse) {
       ENGRAM_RETURN_IF_ERROR(x.send(x.response));
       x.response.clear_weights();
     }
     x.response.add_weights(weight);
     return absl::OkStatus();
+  });
+}
+
+absl::Status Handle(const v1::BackupRequest& request, Exchange<v1::BackupResponse>& x) {
+  const auto send = [&](std::string& bytes, const backup::Totals& totals, bool last) {
+    x.response.set_memories(totals.memories);
+    x.response.set_items(totals.items);
+    x.response.mutable_data()->swap(bytes);
+    return last ? absl::OkStatus() : x.send(x.response);
   };
-  for (uint32_t row = 0; row < spec.key_bits; ++row) {
-    ENGRAM_RETURN_IF_ERROR(snapshot->model().Weights(snapshot->stored(), row, add));
-  }
-  return absl::OkStatus();
+  return x.engine.Backup(request.allow_stale(), x.task, send);
 }
 
 absl::Status Handle(const v1::GetServerRequest& /*request*/, Exchange<v1::GetServerResponse>& x) {
-  x.response.set_version(ENGRAM_VERSION);
-  x.response.set_instruction_set(std::string(bits::InstructionSet()));
-  x.response.set_threads(bits::Threads());
+  const ServerInfo server = engine::Engine::GetServer();
+  x.response.set_version(server.version);
+  x.response.set_instruction_set(server.instruction_set);
+  x.response.set_threads(server.threads);
   return absl::OkStatus();
 }
 

@@ -1,4 +1,5 @@
-// What each call does, with no knowledge of the transport: convert, delegate, convert back.
+// Each call of the API: it reads the request, asks the Engine, and writes the response. The request
+// has passed wire::CheckKnown.
 
 #ifndef ENGRAM_SERVER_GRPC_HANDLERS_H_
 #define ENGRAM_SERVER_GRPC_HANDLERS_H_
@@ -6,7 +7,8 @@
 #include <functional>
 
 #include "absl/status/status.h"
-#include "engine/catalog.h"
+#include "api/metrics.h"
+#include "engine/engine.h"
 #include "engram/v1/engram.pb.h"
 
 namespace engram::rpc {
@@ -14,7 +16,8 @@ namespace engram::rpc {
 // What a handler works with.
 template <typename Response>
 struct Exchange {
-  engine::Catalog& catalog;
+  const engine::Engine& engine;
+  api::Metrics& metrics;
   engine::Task& task;
   engine::Claim& ram;  // for what must last until the response has been serialized
   // The handler leaves its last or only response here.
@@ -36,6 +39,7 @@ absl::Status Handle(const v1::ListItemsRequest& request, Exchange<v1::ListItemsR
 absl::Status Handle(const v1::ExportItemsRequest& request, Exchange<v1::ExportItemsResponse>& x);
 absl::Status Handle(const v1::StreamWeightsRequest& request,
                     Exchange<v1::StreamWeightsResponse>& x);
+absl::Status Handle(const v1::BackupRequest& request, Exchange<v1::BackupResponse>& x);
 absl::Status Handle(const v1::GetServerRequest& request, Exchange<v1::GetServerResponse>& x);
 
 }  // namespace engram::rpc

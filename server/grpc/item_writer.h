@@ -4,7 +4,6 @@
 #include <cstddef>
 
 #include "absl/status/statusor.h"
-#include "engine/items/item_set.h"
 #include "engram/limits.h"
 #include "engram/status.h"
 #include "engram/wire.h"
@@ -13,22 +12,23 @@
 
 namespace engram::rpc {
 
-// Fills the `items` or `packed_items` of a response.
+// An engine::ItemSink that fills the `items` or `packed_items` of a response.
 template <typename Response>
 class ItemWriter {
  public:
   // `reserved` bytes of a reply are left for its other fields.
-  ItemWriter(const engine::ItemSet& items, v1::Form form, Exchange<Response>& x,
-             size_t reserved = 0)
-      : items_(items), form_(form), x_(x), ram_(x.ram), used_(reserved) {}
+  ItemWriter(v1::Form form, Exchange<Response>& x, size_t reserved = 0)
+      : form_(form == v1::FORM_UNSPECIFIED ? v1::FORM_TEXT : form),
+        x_(x),
+        ram_(x.ram),
+        used_(reserved) {}
 
   // A stream first sends what it has, if that is enough. A unary reply that has no room for the
   // item gives false. The first always fits.
-  absl::StatusOr<bool> Add(bits::Place place) {
-    items_[place].CopyTo(items_.layout(), item_);
-    const size_t bytes = ReplyRam::BytesFor(item_, form_);
+  absl::StatusOr<bool> operator()(const Item& item) {
+    const size_t bytes = ReplyRam::BytesFor(item, form_);
     if (!x_.send) {
-      used_ += wire::SizeBound(item_, form_ == v1::FORM_TEXT);
+      used_ += wire::SizeBound(item, form_ == v1::FORM_TEXT);
       if (used_ > kMaxReplyBytes) return false;
     } else if (ram_.IsFullFor(bytes)) {
       ENGRAM_RETURN_IF_ERROR(x_.send(x_.response));
@@ -39,20 +39,18 @@ class ItemWriter {
     }
     ENGRAM_RETURN_IF_ERROR(ram_.Add(bytes));
     if (form_ == v1::FORM_PACKED) {
-      wire::Append(item_, x_.response.mutable_packed_items());
+      wire::Append(item, x_.response.mutable_packed_items());
     } else {
-      wire::Write(item_, form_ == v1::FORM_TEXT, x_.response.add_items());
+      wire::Write(item, form_ == v1::FORM_TEXT, x_.response.add_items());
     }
     return true;
   }
 
  private:
-  const engine::ItemSet& items_;
   v1::Form form_;
   Exchange<Response>& x_;
   ReplyRam ram_;
   size_t used_;
-  Item item_;
 };
 
 }  // namespace engram::rpc

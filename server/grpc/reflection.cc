@@ -75,8 +75,8 @@ bool Answer(const Request& request, Response& response) {
 
 // The two versions differ only in the name of their package.
 template <typename Request, typename Response>
-void AddVersion(const api::Method& method, GuardedService& service) {
-  service.Add(*Request::descriptor()->file()->service(0)->method(0), method, [](const Turn& turn) {
+void AddVersion(GuardedService& service) {
+  service.Add(*Request::descriptor()->file()->service(0)->method(0), [](const Turn& turn) {
     const auto& request = static_cast<const Request&>(turn.request);
     auto& response = static_cast<Response&>(turn.response);
     // The response repeats the request.
@@ -95,10 +95,9 @@ void AddVersion(const api::Method& method, GuardedService& service) {
 }  // namespace
 
 std::unique_ptr<grpc::Service> MakeReflection(api::Guard& guard) {
-  const api::Method method = guard.Declare("ServerReflectionInfo", api::Right::kRead);
   auto service = std::make_unique<GuardedService>(guard);
-  AddVersion<stable::ServerReflectionRequest, stable::ServerReflectionResponse>(method, *service);
-  AddVersion<alpha::ServerReflectionRequest, alpha::ServerReflectionResponse>(method, *service);
+  AddVersion<stable::ServerReflectionRequest, stable::ServerReflectionResponse>(*service);
+  AddVersion<alpha::ServerReflectionRequest, alpha::ServerReflectionResponse>(*service);
   return service;
 }
 

@@ -11,6 +11,8 @@
 namespace engram::rpc {
 namespace {
 
+constexpr std::string_view kNoValues = "the memory is auto-associative, so its items have no value";
+
 absl::Status CheckBatch(std::string_view field, size_t count) {
   if (count == 0) return Invalid("%s: the batch is empty", field);
   if (count <= kMaxBatch) return absl::OkStatus();
@@ -66,7 +68,7 @@ struct CueColumn {
 
 template <typename Request>
 absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec& spec,
-                                        networks::Call call, const CueColumn* values,
+                                        QueryCall call, const CueColumn* values,
                                         engine::Claim& ram) {
   const CueColumn keys{"cues", request.cues(), request.packed_cues(), spec.key_bits, &Cue::key};
   QueryRequest query{.call = call};
@@ -74,12 +76,13 @@ absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec
   if (values != nullptr) ENGRAM_RETURN_IF_ERROR(values->ReadInto(query.cues, ram));
   for (size_t i = 0; i < query.cues.size(); ++i) {
     if (query.cues[i].key.empty() && query.cues[i].value.empty()) {
-      return Invalid("cues[%d]: is empty; the memory takes %d bits", i, spec.key_bits);
+      return At("cues", i, Invalid("is empty; the memory takes %d bits", spec.key_bits));
     }
   }
   ENGRAM_ASSIGN_OR_RETURN(query.options, wire::Read(request.options()));
   const bool by_keys = keys.given() || values == nullptr;
-  ENGRAM_ASSIGN_OR_RETURN(query.form, ReadForm(request.form(), (by_keys ? keys : *values).form()));
+  query.form =
+      request.form() != v1::FORM_UNSPECIFIED ? request.form() : (by_keys ? keys : *values).form();
   return query;
 }
 
@@ -87,7 +90,7 @@ absl::StatusOr<QueryRequest> ReadCommon(const Request& request, const MemorySpec
 
 absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const MemorySpec& spec,
                                        engine::Claim& ram) {
-  return ReadCommon(request, spec, networks::Call::kRecall, nullptr, ram);
+  return ReadCommon(request, spec, QueryCall::kRecall, nullptr, ram);
 }
 
 absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec,
@@ -97,15 +100,12 @@ absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const
   if (values.given() && !spec.hetero()) {
     return Invalid("value_cues: the memory is auto-associative, so it has no values");
   }
-  return ReadCommon(request, spec, networks::Call::kComplete, values.given() ? &values : nullptr,
-                    ram);
+  return ReadCommon(request, spec, QueryCall::kComplete, values.given() ? &values : nullptr, ram);
 }
 
-absl::StatusOr<engine::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
-                                           engine::Claim& ram) {
+absl::StatusOr<size_t> CountItems(const v1::StoreRequest& request, const MemorySpec& spec,
+                                  engine::Claim& ram) {
   const v1::PackedItems& packed = request.packed_items();
-  constexpr std::string_view kNoValues =
-      "the memory is auto-associative, so its items have no value";
   if (!spec.hetero() && !packed.values().bits().empty()) {
     return Invalid("packed_items: values: %s", kNoValues);
   }
@@ -121,32 +121,30 @@ absl::StatusOr<engine::ItemList> ReadItems(const v1::StoreRequest& request, cons
                    kMaxRequestBytes);
   }
 
-  engine::ItemList items(bits::Layout::Of(spec));
-  // An item's id, payload and tags take no more than in the request, beside a hash id and a length.
-  const size_t detail_bytes = count * 21 + request.ByteSizeLong() - packed.keys().bits().size() -
-                              packed.values().bits().size();
-  ENGRAM_RETURN_IF_ERROR(ram.Grow(engine::ItemList::BytesFor(items.layout(), count, detail_bytes)));
-  items.Reserve(count, detail_bytes);
-  Item item;
-  const auto read = [&](size_t i) -> absl::Status {
-    if (*packed_count != 0) return wire::Read(packed, spec.key_bits, spec.value_bits, i, &item);
-    const v1::Item& plain = request.items(static_cast<int>(i));
-    if (!spec.hetero() && plain.value().ByteSizeLong() != 0) return Invalid("value: %s", kNoValues);
-    return wire::Read(plain, spec.key_bits, spec.value_bits, &item);
-  };
   size_t reply_bytes = 0;
-  for (size_t i = 0; i < count; ++i) {
-    absl::Status status = read(i);
-    if (status.ok()) status = items.Add(item);
-    if (!status.ok()) return At("items", i, status);
-    reply_bytes += StoreReplyBytes(item.id.size(), request.has_unless_within());
+  for (int i = 0; i < static_cast<int>(count); ++i) {
+    const size_t id_bytes = *packed_count == 0     ? request.items(i).id().size()
+                            : packed.ids().empty() ? 0
+                                                   : packed.ids(i).size();
+    // An id that is too long is refused as such later.
+    reply_bytes += StoreReplyBytes(std::min(id_bytes, kMaxIdBytes), request.has_unless_within());
     if (reply_bytes > kMaxReplyBytes) {
       return Invalid("items: the reply to more than the first %d might pass 4 MiB; split the batch",
                      i);
     }
   }
   ENGRAM_RETURN_IF_ERROR(ram.Grow(2 * reply_bytes + count * ReplyRam::kObjectBytes));
-  return items;
+  return count;
+}
+
+absl::Status ReadItem(const v1::StoreRequest& request, const MemorySpec& spec, size_t index,
+                      Item& item) {
+  if (request.items().empty()) {
+    return wire::Read(request.packed_items(), spec.key_bits, spec.value_bits, index, &item);
+  }
+  const v1::Item& plain = request.items(static_cast<int>(index));
+  if (!spec.hetero() && plain.value().ByteSizeLong() != 0) return Invalid("value: %s", kNoValues);
+  return wire::Read(plain, spec.key_bits, spec.value_bits, &item);
 }
 
 absl::StatusOr<std::vector<std::string_view>> ReadIds(
@@ -154,11 +152,6 @@ absl::StatusOr<std::vector<std::string_view>> ReadIds(
   ENGRAM_RETURN_IF_ERROR(CheckBatch("ids", ids.size()));
   ENGRAM_RETURN_IF_ERROR(ram.Grow(ids.size() * 2 * sizeof(std::string_view)));
   return std::vector<std::string_view>(ids.begin(), ids.end());
-}
-
-absl::StatusOr<v1::Form> ReadForm(v1::Form form, v1::Form usual) {
-  if (!v1::Form_IsValid(form)) return Invalid("form: %d is not a known value", form);
-  return form == v1::FORM_UNSPECIFIED ? usual : form;
 }
 
 }  // namespace engram::rpc

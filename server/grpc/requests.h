@@ -10,17 +10,16 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "engine/items/item_list.h"
 #include "engine/ram/task.h"
+#include "engram/options.h"
 #include "engram/types.h"
 #include "engram/v1/engram.pb.h"
-#include "networks/common/network.h"
 
 namespace engram::rpc {
 
 // A Recall or a Complete.
 struct QueryRequest {
-  networks::Call call;
+  QueryCall call;
   std::vector<Cue> cues;
   QueryOptions options;
   v1::Form form;
@@ -31,15 +30,16 @@ absl::StatusOr<QueryRequest> ReadQuery(const v1::RecallRequest& request, const M
 absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const MemorySpec& spec,
                                        engine::Claim& ram);
 
-// It also claims the RAM of the reply, which must not have to wait once the items are stored.
-absl::StatusOr<engine::ItemList> ReadItems(const v1::StoreRequest& request, const MemorySpec& spec,
-                                           engine::Claim& ram);
+// Checks the shape of a batch of items, and claims the RAM of its reply, which must not have to
+// wait once they are stored.
+absl::StatusOr<size_t> CountItems(const v1::StoreRequest& request, const MemorySpec& spec,
+                                  engine::Claim& ram);
+// Needs index < CountItems.
+absl::Status ReadItem(const v1::StoreRequest& request, const MemorySpec& spec, size_t index,
+                      Item& item);
 
 absl::StatusOr<std::vector<std::string_view>> ReadIds(
     const google::protobuf::RepeatedPtrField<std::string>& ids, engine::Claim& ram);
-
-// `form`, or `usual` if it is not specified.
-absl::StatusOr<v1::Form> ReadForm(v1::Form form, v1::Form usual = v1::FORM_TEXT);
 
 }  // namespace engram::rpc
 

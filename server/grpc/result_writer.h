@@ -2,10 +2,8 @@
 #define ENGRAM_SERVER_GRPC_RESULT_WRITER_H_
 
 #include <cstddef>
-#include <functional>
 
-#include "absl/status/status.h"
-#include "engine/query.h"
+#include "engine/reader.h"
 #include "engram/v1/engram.pb.h"
 #include "grpc/handlers.h"
 #include "grpc/reply_ram.h"
@@ -13,51 +11,44 @@
 
 namespace engram::rpc {
 
-// Writes outcomes, in the order of their cues, into responses that stay under the size of a reply.
-class ResultWriter {
+// Writes results into responses. A stream sends each response that is full, even in the middle of a
+// result, and is left holding the last. A unary call has one, so it cuts what does not fit.
+class ResultWriter final : public engine::ResultSink {
  public:
-  // A stream sends each response that is full, and is left holding the last. A unary call cuts
-  // results instead.
-  ResultWriter(const engine::Snapshot& snapshot, const QueryRequest& request,
+  ResultWriter(const engine::Reader& reader, const QueryRequest& request,
                Exchange<v1::QueryResponse>& x);
 
-  // Takes what `query` has just answered, and draws any further matches from it.
-  absl::Status Add(engine::Query& query, std::span<const engine::Outcome> outcomes);
-
-  // Whether all further matches will be cut.
-  bool full() const { return full_; }
+  absl::Status Begin(const Result& result) override;
+  absl::StatusOr<bool> Add(const engine::MatchView& match) override;
+  absl::StatusOr<bool> Add(const Step& step) override;
+  bool wants_matches() const override { return !full_; }
 
  private:
-  absl::Status AddResult(engine::Query& query, const engine::Outcome& outcome);
-  // Returns false if the reply is unary and has no room for all of them.
-  absl::StatusOr<bool> AddMatches(std::span<const bits::Hit> hits);
-  // Makes room for a part that takes `size` bytes on the wire and `ram` in memory, in a new
-  // response if need be. A result that is open goes on there. Returns false if the reply is unary
-  // and has no room.
-  absl::StatusOr<bool> MakeRoom(size_t size, size_t ram, bool open);
+  // Makes room for a part of the current result that takes `size` bytes on the wire and `ram` in
+  // memory. Returns false, and marks the result as cut, if there is none.
+  absl::StatusOr<bool> MakeRoomForPart(size_t size, size_t ram);
   bool FitsUnaryReply(size_t size);
-  void Restart();
-  void Open(bool with_patterns);
-  void AddMatch(uint32_t distance);
-  void AddStep(const Step& step);
-  void MarkTruncated();
+  absl::Status SendAndRestart();
+  // Starts the current result in the response, or starts it again in a new one.
+  void OpenResult(bool with_patterns);
+  void MarkCut();
 
-  const engine::Snapshot& snapshot_;
+  const MemorySpec& spec_;
   const QueryRequest& request_;
-  v1::QueryResponse& response_;
-  const std::function<absl::Status(const v1::QueryResponse&)>& send_;
+  Exchange<v1::QueryResponse>& x_;
   ReplyRam ram_;
-  bool text_;
-  bool packed_;
+  api::VerdictCounts verdicts_;
+  const bool text_;
+  const bool packed_;
   size_t pattern_bytes_;  // the most that a result's own patterns take
   size_t reserved_;       // in a unary reply, for each result still to come
 
-  size_t used_ = 0;  // at least the size of a unary reply
-  bool full_ = false;
-  size_t cue_ = 0;  // the position of the result being written, and what it is
-  Verdict verdict_ = Verdict::kNoMatch;
-  const networks::Output* output_ = nullptr;
-  Item item_;
+  size_t used_ = 0;    // at least the size of a unary reply
+  bool full_ = false;  // it takes no more matches
+  size_t begun_ = 0;   // results, the current one included
+  const Result* result_ = nullptr;
+  bool cut_ = false;  // the current result takes no more parts
+  Match match_;
 };
 
 }  // namespace engram::rpc

@@ -32,10 +32,10 @@ std::shared_ptr<grpc::ServerCredentials> Credentials(const std::optional<api::Ac
 
 }  // namespace
 
-Server::Server(engine::Catalog& catalog, std::unique_ptr<api::Guard> guard)
-    : catalog_(catalog), guard_(std::move(guard)) {}
+Server::Server(const engine::Engine& engine, std::unique_ptr<api::Guard> guard)
+    : engine_(engine), guard_(std::move(guard)) {}
 
-absl::StatusOr<std::unique_ptr<Server>> Server::Start(engine::Catalog& catalog,
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(const engine::Engine& engine,
                                                       api::Metrics& metrics,
                                                       const ServerOptions& options) {
   // Never undone: once a socket has been full, gRPC's own shutdown waits up to ten seconds for a
@@ -43,9 +43,8 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(engine::Catalog& catalog,
   grpc_init();
   grpc::EnableDefaultHealthCheckService(true);
   std::unique_ptr<Server> server(new Server(
-      catalog,
-      std::make_unique<api::Guard>(options.access, options.limits, catalog.ram(), metrics)));
-  server->service_ = MakeService(catalog, *server->guard_);
+      engine, std::make_unique<api::Guard>(options.access, options.limits, engine.ram(), metrics)));
+  server->service_ = MakeService(engine, *server->guard_);
   server->reflection_ = MakeReflection(*server->guard_);
   grpc::ServerBuilder builder;
   builder.RegisterService(server->service_.get());
@@ -79,7 +78,7 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(engine::Catalog& catalog,
   grpc::HealthCheckServiceInterface* const health = server->server_->GetHealthCheckService();
   // A replica that has lost its database still answers stale reads, and a restart would end that.
   health->SetServingStatus("liveness", true);
-  catalog.Watch([health](bool healthy) {
+  engine.Watch([health](bool healthy) {
     for (const char* service : {"", "engram.v1.EngramService"})
       health->SetServingStatus(service, healthy);
   });
@@ -89,11 +88,11 @@ absl::StatusOr<std::unique_ptr<Server>> Server::Start(engine::Catalog& catalog,
 
 Server::~Server() {
   if (server_ == nullptr) return;
-  catalog_.Watch(nullptr);
+  engine_.Watch(nullptr);
   server_->GetHealthCheckService()->Shutdown();
   // gRPC alone would spend the whole grace on idle streams and connections.
   guard_->Drain(kGrace);
-  catalog_.Stop();
+  engine_.Stop();
   server_->Shutdown(std::chrono::system_clock::now() + kLastReplies);
 }
 

@@ -8,7 +8,7 @@
 #include "absl/status/statusor.h"
 #include "api/guard.h"
 #include "api/metrics.h"
-#include "engine/catalog.h"
+#include "engine/engine.h"
 
 namespace grpc {
 class Server;
@@ -23,10 +23,10 @@ struct ServerOptions {
   api::Limits limits;
 };
 
-// Serves a catalog, with health and reflection, until it is destroyed.
+// Serves an engine, with health and reflection, until it is destroyed.
 class Server {
  public:
-  static absl::StatusOr<std::unique_ptr<Server>> Start(engine::Catalog& catalog,
+  static absl::StatusOr<std::unique_ptr<Server>> Start(const engine::Engine& engine,
                                                        api::Metrics& metrics,
                                                        const ServerOptions& options);
   // Reports not serving, lets calls finish for a few seconds, and then cancels them.
@@ -36,9 +36,9 @@ class Server {
   const Address& address() const { return address_; }
 
  private:
-  Server(engine::Catalog& catalog, std::unique_ptr<api::Guard> guard);
+  Server(const engine::Engine& engine, std::unique_ptr<api::Guard> guard);
 
-  engine::Catalog& catalog_;
+  const engine::Engine& engine_;
   std::unique_ptr<api::Guard> guard_;
   std::unique_ptr<grpc::Service> service_;
   std::unique_ptr<grpc::Service> reflection_;

@@ -6,12 +6,12 @@
 #include <memory>
 
 #include "api/guard.h"
-#include "engine/catalog.h"
+#include "engine/engine.h"
 
 namespace engram::rpc {
 
-// EngramService on `catalog`: it takes each request through the guard to its handler.
-std::unique_ptr<grpc::Service> MakeService(engine::Catalog& catalog, api::Guard& guard);
+// EngramService on `engine`: it takes each request through the guard to its handler.
+std::unique_ptr<grpc::Service> MakeService(const engine::Engine& engine, api::Guard& guard);
 
 }  // namespace engram::rpc
 

@@ -13,7 +13,6 @@
 #include <utility>
 
 #include "absl/functional/function_ref.h"
-#include "engine/ram/ram_errors.h"
 #include "engram/limits.h"
 #include "engram/security.h"
 #include "engram/status.h"
@@ -128,6 +127,7 @@ WireCall::WireCall(const grpc::internal::MethodHandler::HandlerParameter& call)
 WireCall::~WireCall() {
   if (!ended_) Await(end_);
   grpc_slice_unref(message_);
+  for (const grpc_metadata& trailer : trailers_) grpc_slice_unref(trailer.value);
 }
 
 std::string_view WireCall::authorization() const {
@@ -179,10 +179,14 @@ void WireCall::StartFinish(const absl::Status& status, grpc_byte_buffer* respons
   if (!status.ok()) {
     message_ = grpc_slice_from_copied_buffer(message.data(), message.size());
     end.status_details = &message_;
-    shed_trailer_.key = grpc_slice_from_static_string(kShedTrailer);
-    shed_trailer_.value = grpc_slice_from_static_string("1");
-    end.trailing_metadata = &shed_trailer_;
-    end.trailing_metadata_count = engine::WasShed(status) ? 1 : 0;
+    end.trailing_metadata = trailers_.data();
+    for (const char* key : error::kSentDetails) {
+      const std::string value = Detail(status, key);
+      if (value.empty()) continue;
+      grpc_metadata& trailer = trailers_[end.trailing_metadata_count++];
+      trailer.key = grpc_slice_from_static_string(key);
+      trailer.value = grpc_slice_from_copied_buffer(value.data(), value.size());
+    }
   }
   Start(end_);
 }

@@ -18,6 +18,7 @@
 #include "absl/status/status.h"
 #include "api/open_calls.h"
 #include "engine/ram/task.h"
+#include "engram/status.h"
 
 namespace engram::rpc {
 
@@ -77,7 +78,7 @@ class WireCall final : public api::Caller {
   Batch end_;
   bool ended_ = false;
   grpc_slice message_ = grpc_empty_slice();
-  grpc_metadata shed_trailer_{};
+  std::array<grpc_metadata, std::size(error::kSentDetails)> trailers_{};
 };
 
 }  // namespace engram::rpc

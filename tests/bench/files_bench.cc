@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "files/io/json_writer.h"
+#include "engram/json.h"
 #include "files/reader.h"
 #include "files/sample.h"
 

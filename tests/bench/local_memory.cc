@@ -5,12 +5,35 @@
 #include <string>
 
 #include "bench/harness.h"
-#include "engine/catalog.h"
-#include "engine/query.h"
+#include "engine/engine.h"
 #include "engine/ram/machine.h"
 #include "journal/sqlite/sqlite_journal.h"
 
 namespace engram::bench {
+namespace {
+
+constexpr char kName[] = "bench";
+
+// Keeps the distances, which are all that a peer gives too, unless `answers` is null.
+class DistanceSink final : public engine::ResultSink {
+ public:
+  explicit DistanceSink(Answers* answers) : answers_(answers) {}
+
+  absl::Status Begin(const Result& /*result*/) override {
+    if (answers_ != nullptr) answers_->emplace_back();
+    return absl::OkStatus();
+  }
+  absl::StatusOr<bool> Add(const engine::MatchView& match) override {
+    if (answers_ != nullptr) answers_->back().push_back(match.distance());
+    return true;
+  }
+  absl::StatusOr<bool> Add(const Step& /*step*/) override { return true; }
+
+ private:
+  Answers* answers_;
+};
+
+}  // namespace
 
 ScratchDirectory::ScratchDirectory() {
   // The usual temporary directory may be in RAM, where a sync costs nothing.
@@ -20,39 +43,32 @@ ScratchDirectory::ScratchDirectory() {
 }
 
 LocalMemory::LocalMemory(const Keys& keys, bool tagged)
-    : catalog_(Must(engine::Catalog::Open(Must(journal::OpenSqliteJournal(directory_.path())),
-                                          engine::MachineRam()))),
-      memory_(Must(catalog_->Create({.name = "bench", .key_bits = keys.bits}))) {
+    : engine_(std::make_unique<engine::Engine>(Must(engine::Engine::Open(
+          Must(journal::OpenSqliteJournal(directory_.path())), engine::MachineRam())))) {
+  Must(engine_->CreateMemory({.name = kName, .key_bits = keys.bits}));
+  engine::Task task(engine_->ram());
+  const engine::Writer writer = Must(engine_->Write(kName, task));
   const size_t batch = std::min<size_t>(32768, (size_t{1} << 21) / keys.stride());
   for (size_t begin = 0; begin < keys.size(); begin += batch) {
-    engine::ItemList items({.key_bits = keys.bits});
-    for (size_t i = begin; i < std::min(keys.size(), begin + batch); ++i) {
-      Item item{.id = std::to_string(i), .key = keys.pattern(i)};
+    const auto read = [&](size_t position, Item& item) {
+      const size_t i = begin + position;
+      item = {.id = std::to_string(i), .key = keys.pattern(i)};
       if (tagged && i % 10 == 0) item.tags = {"tenth"};
-      Require(items.Add(item));
-    }
-    engine::Task task(catalog_->ram());
-    Must(memory_->Store(items, std::nullopt, task));
+      return absl::OkStatus();
+    };
+    const size_t count = std::min(batch, keys.size() - begin);
+    Must(writer.Store({count, 16 * count, read}, {}, [](Receipt&) {}));
   }
-  catalog_->WaitUntilCompacted();
+  engine_->WaitUntilCompacted();
 }
 
 LocalMemory::~LocalMemory() = default;
 
 void LocalMemory::Recall(std::span<const Cue> cues, const QueryOptions& options,
                          Answers* answers) const {
-  const auto snapshot = memory_->snapshot();
-  engine::Task task(catalog_->ram());
-  engine::Query query =
-      Must(engine::Query::Prepare(*snapshot, networks::Call::kRecall, options, task));
-  while (!cues.empty()) {
-    const std::span<const engine::Outcome> outcomes = Must(query.Next(cues));
-    cues = cues.subspan(outcomes.size());
-    for (size_t i = 0; answers != nullptr && i < outcomes.size(); ++i) {
-      std::vector<int>& distances = answers->emplace_back();
-      for (const bits::Hit& hit : outcomes[i].matches) distances.push_back(hit.distance);
-    }
-  }
+  engine::Task task(engine_->ram());
+  DistanceSink sink(answers);
+  Require(Must(engine_->Read(kName, false, task)).Ask(QueryCall::kRecall, options, cues, sink));
 }
 
 std::vector<Cue> AsCues(const Keys& keys) {

@@ -10,8 +10,7 @@
 #include "engram/types.h"
 
 namespace engram::engine {
-class Catalog;
-class Memory;
+class Engine;
 }  // namespace engram::engine
 
 namespace engram::bench {
@@ -33,7 +32,7 @@ class ScratchDirectory {
   std::filesystem::path path_;
 };
 
-// An `exact` memory in this process, filled as a server fills it and asked as a handler asks it.
+// An `exact` memory in this process, filled and asked through the Engine.
 class LocalMemory {
  public:
   // Every tenth item has the tag "tenth" if `tagged`.
@@ -46,8 +45,7 @@ class LocalMemory {
 
  private:
   ScratchDirectory directory_;
-  std::unique_ptr<engine::Catalog> catalog_;
-  std::shared_ptr<engine::Memory> memory_;
+  std::unique_ptr<engine::Engine> engine_;
 };
 
 std::vector<Cue> AsCues(const Keys& keys);

@@ -11,7 +11,6 @@
 namespace engram::bench {
 namespace {
 
-using networks::Call;
 using networks::Output;
 
 // An auto-associative memory of random keys.
@@ -35,7 +34,7 @@ class Contest {
     if (case_.model == Model::kHebb) AddPeer("factored float Eigen", true);
   }
 
-  void RaceCalls(Call call, bool batched) {
+  void RaceCalls(QueryCall call, bool batched) {
     // One cue alone has one thread on both sides.
     const std::shared_ptr<void> limit = batched ? nullptr : bits::LimitThreads(1);
     const std::vector<Cue> cues = Cues(call, sparse() ? 4000 : batched ? 512 : 128);
@@ -60,7 +59,7 @@ class Contest {
       peers.back().run();
       RequireAgreement(outputs[0], outputs[p + 1]);
     }
-    Compare(Title(absl::StrFormat("%s, %s", call == Call::kRecall ? "Recall" : "Complete",
+    Compare(Title(absl::StrFormat("%s, %s", call == QueryCall::kRecall ? "Recall" : "Complete",
                                   batched ? "batched" : "one cue")),
             engram, peers, case_.goal);
   }
@@ -102,13 +101,13 @@ class Contest {
 
   // A tenth of the bits flipped. In willshaw, whole keys for Recall, and for Complete 7 of the 1s
   // with 3 wrong ones.
-  std::vector<Cue> Cues(Call call, size_t count) {
+  std::vector<Cue> Cues(QueryCall call, size_t count) {
     std::vector<Cue> cues(count);
     for (size_t i = 0; i < count; ++i) {
       const std::string& key = texts_[i % texts_.size()];
       cues[i].key = networks::PatternOf(!sparse() ? dice_.Flipped(key, case_.bits / 10)
-                                        : call == Call::kRecall ? key
-                                                                : dice_.Thinned(key, 7, 3));
+                                        : call == QueryCall::kRecall ? key
+                                                                     : dice_.Thinned(key, 7, 3));
     }
     return cues;
   }
@@ -136,7 +135,7 @@ void RaceNetworks() {
        {Case{Model::kHebb, 1024, 60, 4}, Case{Model::kHebb, 4096, 240, 4},
         Case{Model::kDelta, 1024, 512, 2}, Case{Model::kWillshaw, 1024, 4000, 10}}) {
     Contest contest(which);
-    for (const Call call : {Call::kRecall, Call::kComplete}) {
+    for (const QueryCall call : {QueryCall::kRecall, QueryCall::kComplete}) {
       for (const bool batched : {true, false}) contest.RaceCalls(call, batched);
     }
     contest.RaceStores();

@@ -18,7 +18,6 @@ namespace {
 using Eigen::Index;
 using Eigen::MatrixXf;  // a column per pattern
 using Eigen::VectorXf;
-using networks::Call;
 using networks::Output;
 
 constexpr int kMaxSweeps = 100;
@@ -61,15 +60,15 @@ std::vector<Index> Ones(const Pattern& pattern) {
 }  // namespace
 
 struct FloatNetwork::Weights {
-  void RunSigned(Call call, std::span<const Cue> cues, std::span<Output> outputs) const {
+  void RunSigned(QueryCall call, std::span<const Cue> cues, std::span<Output> outputs) const {
     const Index n = cues[0].key.width();
     MatrixXf x(n, cues.size());
     for (size_t c = 0; c < cues.size(); ++c) Unpack(cues[c].key, x.col(c).data());
     MatrixXf product = (factored ? s : w) * x;
-    if (factored && call == Call::kRecall) product = s.transpose() * product;
+    if (factored && call == QueryCall::kRecall) product = s.transpose() * product;
     for (size_t c = 0; c < cues.size(); ++c) {
-      if (call == Call::kComplete) Settle(x.col(c), product.col(c));
-      outputs[c].key = Above((call == Call::kComplete ? x : product).col(c).data(), n, 0);
+      if (call == QueryCall::kComplete) Settle(x.col(c), product.col(c));
+      outputs[c].key = Above((call == QueryCall::kComplete ? x : product).col(c).data(), n, 0);
     }
   }
 
@@ -191,7 +190,7 @@ FloatNetwork::FloatNetwork(Model model, bool factored, std::span<const Pattern> 
 
 FloatNetwork::~FloatNetwork() = default;
 
-void FloatNetwork::Run(Call call, std::span<const Cue> cues, std::span<Output> outputs) const {
+void FloatNetwork::Run(QueryCall call, std::span<const Cue> cues, std::span<Output> outputs) const {
   const size_t share = std::clamp<size_t>(cues.size() / bits::Threads(), 1, 256);
   bits::ParallelFor(cues.size(), share, [&](size_t begin, size_t end) {
     if (weights_->model != Model::kWillshaw) {
@@ -200,8 +199,8 @@ void FloatNetwork::Run(Call call, std::span<const Cue> cues, std::span<Output> o
     }
     VectorXf sums;
     for (size_t c = begin; c < end; ++c) {
-      outputs[c].key = call == Call::kRecall ? weights_->Classical(Ones(cues[c].key), sums)
-                                             : weights_->CompleteSparse(cues[c].key, sums);
+      outputs[c].key = call == QueryCall::kRecall ? weights_->Classical(Ones(cues[c].key), sums)
+                                                  : weights_->CompleteSparse(cues[c].key, sums);
     }
   });
 }

@@ -18,8 +18,7 @@ class FloatNetwork {
   ~FloatNetwork();
 
   // Sets the key of each output. Like Network::Run, it spreads a batch over the pool.
-  void Run(networks::Call call, std::span<const Cue> cues,
-           std::span<networks::Output> outputs) const;
+  void Run(QueryCall call, std::span<const Cue> cues, std::span<networks::Output> outputs) const;
 
  private:
   struct Weights;

@@ -56,6 +56,7 @@ class FailuresTest : public testing::Test, v1::EngramService::Service {
   }
 
   std::atomic<int> calls_ = 0;
+  std::map<std::string, std::string> recall_trailers_;
   std::function<grpc::Status()> unary_;
   std::function<grpc::Status(RecallStream&)> recall_;
   std::function<grpc::Status(StoreStream&)> store_;
@@ -75,7 +76,8 @@ class FailuresTest : public testing::Test, v1::EngramService::Service {
                            v1::DeleteItemsResponse*) override {
     return Count(unary_);
   }
-  grpc::Status StreamRecall(grpc::ServerContext*, RecallStream* stream) override {
+  grpc::Status StreamRecall(grpc::ServerContext* context, RecallStream* stream) override {
+    for (const auto& [key, value] : recall_trailers_) context->AddTrailingMetadata(key, value);
     return Count(recall_, *stream);
   }
   grpc::Status StreamStore(grpc::ServerContext*, StoreStream* stream) override {
@@ -160,15 +162,17 @@ TEST_F(FailuresTest, ALostStreamResumesWithEachResultOnceAndWhole) {
 }
 
 TEST_F(FailuresTest, PositionsMoveToTheJobButNotInsideTheUsersText) {
+  recall_trailers_ = {
+      {"engram-field", "cues"}, {"engram-position", "7"}, {"engram-other-position", "1"}};
   recall_ = [](RecallStream& stream) {
     v1::RecallRequest request;
     stream.Read(&request);
     stream.Write(Echo(request, 0, CueCount(request), false));
     return grpc::Status(grpc::StatusCode::INVALID_ARGUMENT,
-                        R"(packed_cues[7]: tags[1] "\"cues[1]" is like cues[2])");
+                        R"(packed_cues[7]: tags[1] "\"cues[1]" is like cues[1])");
   };
   const absl::Status status = Connect().Recall("m", Keys(300)).status();
-  EXPECT_EQ(status.message(), R"(cues[263]: tags[1] "\"cues[1]" is like cues[258])");
+  EXPECT_EQ(status.message(), R"(cues[263]: tags[1] "\"cues[1]" is like cues[257])");
   EXPECT_EQ(FailureOf(status).position, 263);
 }
 

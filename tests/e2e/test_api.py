@@ -260,3 +260,45 @@ def test_a_second_server_on_the_same_port_or_directory_refuses_to_start(server, 
         command = [BIN / "engramd", "--listen", listen, "--data", data]
         second = subprocess.run(command, capture_output=True, text=True, env=ENV, timeout=20)
         assert second.returncode == 1 and words in second.stderr
+
+
+def refused(call, request):
+    with pytest.raises(grpc.RpcError) as caught:
+        call(request)
+    assert caught.value.code() == grpc.StatusCode.INVALID_ARGUMENT
+    return caught.value
+
+
+def test_an_error_gives_its_field_and_positions_as_data(server):
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "m", "key_bits": 6})
+    repeated = [item("000111", id="a"), item("111111", id="b"), item("000110", id="a")]
+    for method, fields, details in [
+        ("Store", {"items": repeated}, {"field": "items", "position": "2", "other-position": "0"}),
+        ("Recall", {"cues": texts("000111", "0")}, {"field": "cues", "position": "1"}),
+        ("Recall", {"cues": texts("000111"), "options": {"clamp": True}}, {"field": "clamp"}),
+        ("Recall", {"cues": texts("000111"), "options": {"tags": ["a", ""]}}, {"field": "tags"}),
+        ("DeleteItems", {"ids": ["a", "b", ""]}, {"field": "ids", "position": "2"}),
+    ]:
+        error = refused(lambda given, name=method: getattr(stock, name)(memory="m", **given), fields)
+        assert dict(error.trailing_metadata()) == {f"engram-{k}": v for k, v in details.items()}
+
+
+def test_a_field_that_the_server_does_not_know_is_refused_at_any_depth(server):
+    stock = Stock(server.address)
+    stock.CreateMemory(spec={"name": "m", "key_bits": 1})
+    unknown = b"\xf8\x07\x01"  # field 127 with the value 1
+
+    def part(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    name, one = part(1, b"m"), part(1, b"1")
+    for method, request, place in [
+        ("Recall", name + part(2, one) + unknown, "RecallRequest"),
+        ("Recall", name + part(2, one) + part(4, unknown), "QueryOptions"),
+        ("Store", name + part(2, part(2, one)) + part(2, part(2, one + unknown)), "items[1]: Pattern"),
+        ("CreateMemory", part(1, part(1, b"n") + b"\x18\x01" + unknown), "MemorySpec"),
+    ]:
+        call = stock.channel.unary_unary(f"/engram.v1.EngramService/{method}")
+        assert refused(call, request).details().startswith(f"{place} has no field 127")
+    assert [(m.spec.name, m.items) for m in stock.ListMemories().memories] == [("m", 0)]

@@ -29,10 +29,8 @@ def refusal(call, *arguments, **fields):
 
 
 def was_shed(error):
-    return (error.code(), dict(error.trailing_metadata())) == (
-        StatusCode.UNAVAILABLE,
-        {"engram-shed": "1"},
-    )
+    shed = dict(error.trailing_metadata()).get("engram-shed")
+    return (error.code(), shed) == (StatusCode.UNAVAILABLE, "1")
 
 
 def wait_until(condition):
@@ -188,7 +186,9 @@ def test_overload_is_shed_before_any_work_and_says_so(tmp_path):
         stock = Stock(server.address)
         stock.CreateMemory(spec={"name": "m", "key_bits": 8})
         with long_call(server):
-            assert was_shed(refusal(stock.Store, memory="m", items=[ITEM]))
+            error = refusal(stock.Store, memory="m", items=[ITEM])
+            assert was_shed(error)
+            assert ("engram-kind", "overloaded") in error.trailing_metadata()
             assert was_shed(refusal(stock.StreamStore, [{"memory": "m", "items": [ITEM]}]))
             assert was_shed(refusal(stock.Recall, memory="m", cues=texts("0" * 8)))
             assert Stock(server.address, "grpc.health.v1.Health").Check().status == 1

@@ -75,7 +75,7 @@ inline naive::Answer Complete(const Snapshot& snapshot, const naive::Question& a
   RamBudget budget(0);
   Task task(budget);
   const QueryOptions options{asked.top, asked.radius, {asked.tags.begin(), asked.tags.end()}};
-  Query query = Query::Prepare(snapshot, networks::Call::kComplete, options, task).value();
+  Query query = Query::Prepare(snapshot, QueryCall::kComplete, options, task).value();
   const Cue cue{Bits(asked.key), Bits(asked.value)};
   const Outcome& outcome = query.Next({&cue, 1}).value()[0];
   return {std::string(Name(query.VerdictOf(outcome))), outcome.output.key.ToString(),

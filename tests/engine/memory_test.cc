@@ -151,8 +151,7 @@ TEST_F(MemoryTest, ANetworkRanksTheItemsOfAClass) {
   std::vector<Cue> cues(50);
   for (Cue& cue : cues) cue.key = Bits(random.Flipped(centres[random.Below(2)], 20));
   Query query =
-      Query::Prepare(*snapshot, networks::Call::kRecall, {.top = 5, .tags = {"third"}}, task)
-          .value();
+      Query::Prepare(*snapshot, QueryCall::kRecall, {.top = 5, .tags = {"third"}}, task).value();
   const std::span<const Outcome> outcomes = query.Next(cues).value();
   ASSERT_EQ(outcomes.size(), cues.size());
   std::set<std::string> labels;
@@ -192,7 +191,7 @@ TEST_F(MemoryTest, MoreMatchesThanFitAStepComeInPiecesAndInOrder) {
       const naive::Question asked{
           .key = "0110100110010110", .top = top, .radius = 15, .tags = {"most"}};
       Query query =
-          Query::Prepare(*snapshot, networks::Call::kRecall, {top, 15, {"most"}}, task).value();
+          Query::Prepare(*snapshot, QueryCall::kRecall, {top, 15, {"most"}}, task).value();
       const std::vector<Cue> cues(2, {Bits(asked.key)});
       const std::span<const Outcome> outcomes = query.Next(cues).value();
       ASSERT_EQ(outcomes.size(), 1);

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "engram/json.h"
 #include "engram/limits.h"
 #include "engram/status.h"
-#include "files/io/json_writer.h"
 #include "files/reader.h"
 
 namespace engram::files {
@@ -308,7 +308,7 @@ TEST_F(Text, JsonLines) {
   Refuses("{\"key\":\"00ff\"}\n{\"hash\":\"00ff\"}", {"line 2, field \"key\"", "--key-column"});
   Refuses("{\"key\":1234}", {"--notation int"});
   Refuses("{\"key\":\"00ff\",\"KEY\":\"ab12\"}", {"twice"});
-  Refuses("{\"key\":\"00ff\",\"tags\":[\"\"]}", {"empty tag"});
+  Refuses("{\"key\":\"00ff\",\"tags\":[\"\"]}", {"has 0 bytes, but a tag has 1 to 255"});
   options = {.notation = Notation::kInt, .key_column = "hash"};
   spec.key_bits = 64;
   Gives("{\"hash\":18446744073709551615}\n{\"hash\":-2}", "ffffffffffffffff fffffffffffffffe");

@@ -2,9 +2,10 @@
 
 #include <vector>
 
-#include "engine/checks.h"
+#include "engram/checks.h"
+#include "engram/json.h"
 #include "engram/status.h"
-#include "files/io/json_writer.h"
+#include "engram/utf8.h"
 #include "files/reader.h"
 #include "files/sample.h"
 #include "fuzz/support.h"
@@ -62,8 +63,8 @@ absl::Status CheckItems(const files::Sample& file, const Job& job) {
   if (items.empty()) return absl::OkStatus();
   std::string exported;
   for (const Item& item : items) {
-    REQUIRE(engine::CheckItem(bits::Layout::Of(job.spec), item));
-    files::AppendJsonLine(item, Notation::kBits, &exported);
+    REQUIRE(CheckItem(bits::Layout::Of(job.spec), item));
+    AppendJsonLine(item, Notation::kBits, &exported);
   }
   const auto again = ReadAll<Item>(files::Sample("export.jsonl", exported), {job.spec});
   REQUIRE(again.status());
@@ -79,7 +80,7 @@ absl::Status CheckCues(const files::Sample& file, const Job& job) {
     REQUIRE(cue.key.empty() || cue.key.width() == job.spec.key_bits);
     REQUIRE(cue.value.empty() ||
             (job.purpose == Purpose::kComplete && cue.value.width() == job.spec.value_bits));
-    REQUIRE(files::IsUtf8(row.label));
+    REQUIRE(IsUtf8(row.label));
   }
   return absl::OkStatus();
 }

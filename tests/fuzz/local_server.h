@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "engram/wire.h"
 #include "files/sample.h"
 #include "fuzz/support.h"
-#include "grpc/backup_handler.h"
 #include "grpc/handlers.h"
 #include "journal/sqlite/sqlite_journal.h"
 
 namespace engram::fuzz {
 
-// The real handlers, catalog and journal in a temporary directory, with no transport.
+// The real handlers, engine and journal in a temporary directory, with no transport.
 class LocalServer {
  public:
   // Just enough for a reply to pass 4 MiB.
@@ -29,13 +29,13 @@ class LocalServer {
 
   // Starts, or starts again.
   void Start() {
-    catalog_.reset();
-    auto catalog = engine::Catalog::Open(OpenJournal(), kMaxRam);
-    REQUIRE(catalog.status());
-    catalog_ = *std::move(catalog);
+    engine_.reset();
+    auto engine = engine::Engine::Open(OpenJournal(), kMaxRam);
+    REQUIRE(engine.status());
+    engine_ = std::make_unique<engine::Engine>(*std::move(engine));
   }
 
-  engine::Catalog& catalog() { return *catalog_; }
+  const engine::Engine& engine() const { return *engine_; }
 
   // Gives the responses as a stock client would parse them, and checks what holds for every call.
   template <typename Response, typename Request>
@@ -50,11 +50,13 @@ class LocalServer {
       return received.size() < kMostResponses ? absl::OkStatus() : absl::CancelledError("gone");
     };
     Response response;
-    engine::Task task(catalog_->ram(), cancelled);
+    engine::Task task(engine_->ram(), cancelled);
     engine::Claim ram(task);
-    rpc::Exchange<Response> exchange{*catalog_, task, ram, response};
+    rpc::Exchange<Response> exchange{*engine_, metrics_, task, ram, response};
     if (stream) exchange.send = receive;
-    if (const absl::Status status = rpc::Handle(request, exchange); !status.ok()) {
+    absl::Status status = wire::CheckKnown(request);
+    if (status.ok()) status = rpc::Handle(request, exchange);
+    if (!status.ok()) {
       const bool callers_fault = absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
                                  absl::IsAlreadyExists(status) || absl::IsCancelled(status) ||
                                  absl::IsResourceExhausted(status);
@@ -74,16 +76,17 @@ class LocalServer {
       file += sent.data();
       return absl::OkStatus();
     };
-    engine::Task task(catalog_->ram());
+    engine::Task task(engine_->ram());
     engine::Claim ram(task);
-    rpc::Exchange<v1::BackupResponse> exchange{*catalog_, task, ram, response, append};
+    rpc::Exchange<v1::BackupResponse> exchange{*engine_, metrics_, task, ram, response, append};
     REQUIRE(rpc::Handle(v1::BackupRequest(), exchange));
     return file + response.data();
   }
 
  private:
   files::Sample place_{"engram", ""};
-  std::unique_ptr<engine::Catalog> catalog_;
+  api::Metrics metrics_;
+  std::unique_ptr<engine::Engine> engine_;
 };
 
 }  // namespace engram::fuzz

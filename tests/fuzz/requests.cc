@@ -39,20 +39,19 @@ class Session {
     server_.Start();
     REQUIRE(State() == state_);
 
-    engine::Catalog& catalog = server_.catalog();
-    for (const auto& memory : catalog.List("", kMaxMemories)) {
-      REQUIRE(catalog.Drop(memory->snapshot()->spec().name));
-    }
-    catalog.WaitUntilCompacted();
-    const engine::RamBudget::Usage ram = catalog.ram().usage();
+    const engine::Engine& engine = server_.engine();
+    for (const MemoryInfo& info : engine.DescribeAll()) REQUIRE(engine.DropMemory(info.spec.name));
+    engine.WaitUntilCompacted();
+    const engine::RamBudget::Usage ram = engine.ram().usage();
     REQUIRE(ram.data.live + ram.data.held + ram.work == 0);
   }
 
  private:
   void Step() {
     spec_ = {.name = OneIn(in_, 8) ? "b" : "a", .key_bits = 8};
-    if (const auto memory = server_.catalog().Find(spec_.name); memory.ok()) {
-      spec_ = (*memory)->snapshot()->spec();
+    engine::Task task(server_.engine().ram());
+    if (const auto memory = server_.engine().Write(spec_.name, task); memory.ok()) {
+      spec_ = memory->spec();
     } else if (!OneIn(in_, 8)) {
       return Write<v1::CreateMemoryRequest, v1::CreateMemoryResponse>();
     }
@@ -144,13 +143,15 @@ class Session {
   }
 
   bool Holds(const std::string& name, std::string_view id) {
-    return server_.catalog().Find(name).value()->snapshot()->Find({&id, 1}).value()[0].has_value();
+    engine::Task task(server_.engine().ram());
+    const auto ignore = [](const Item&) -> absl::StatusOr<bool> { return true; };
+    return server_.engine().Read(name, false, task).value().Get({&id, 1}, ignore).value()[0];
   }
 
   std::string State() {
     std::string state = server_.Backup();
-    for (const auto& memory : server_.catalog().List("", kMaxMemories)) {
-      state += " " + std::to_string(memory->snapshot()->revision());
+    for (const MemoryInfo& info : server_.engine().DescribeAll()) {
+      state += " " + std::to_string(info.revision);
     }
     return state;
   }

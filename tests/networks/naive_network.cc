@@ -57,7 +57,7 @@ Step NaiveNetwork::Advance(const Question& question, Layer layer, const Pair& cu
                            Pair& state) const {
   const QueryOptions& options = question.options;
   const bool hetero = spec_.hetero();
-  const bool completes = question.call == Call::kComplete;
+  const bool completes = question.call == QueryCall::kComplete;
   const Tie tie = options.tie.value_or(completes            ? Tie::kKeep
                                        : hetero && !binary_ ? Tie::kUnknown
                                                             : Tie::kLow);
@@ -99,7 +99,7 @@ Output NaiveNetwork::Ask(const Question& question, Pair cue) const {
   Output output;
   Pair state = cue;
   Layer layer = spec_.hetero() && has_key ? Layer::kValue : Layer::kKey;
-  if (question.call == Call::kRecall) {
+  if (question.call == QueryCall::kRecall) {
     output.trace.push_back(Advance(question, layer, cue, state));
     (spec_.hetero() ? output.value : output.key) = output.trace[0].state;
     return output;

@@ -21,7 +21,7 @@ double Completed(const Subject& subject, const std::function<Pair(const Pair&)>&
   const std::vector<Pair>& items = subject.items();
   std::vector<Pair> cues(std::min<size_t>(items.size(), 2000));
   std::transform(items.begin(), items.begin() + cues.size(), cues.begin(), damage);
-  const std::vector<Output> outputs = subject.Ask({Call::kComplete}, cues);
+  const std::vector<Output> outputs = subject.Ask({QueryCall::kComplete}, cues);
   double right = 0;
   for (size_t i = 0; i < cues.size(); ++i) {
     right +=
@@ -40,7 +40,7 @@ TEST(NetworkCapacity, HopfieldRecallCollapsesNearItsCapacity) {
     EXPECT_NEAR(subject.network().load().load, load, 1e-3);
     EXPECT_EQ(subject.network().load().capacity, 0.138);
     const std::vector<Pair> cues(subject.items().begin(), subject.items().begin() + 100);
-    const std::vector<Output> outputs = subject.Ask({Call::kComplete}, cues);
+    const std::vector<Output> outputs = subject.Ask({QueryCall::kComplete}, cues);
     int near = 0;
     for (size_t i = 0; i < cues.size(); ++i) {
       size_t wrong = 0;
@@ -74,7 +74,7 @@ TEST(NetworkCapacity, WillshawFillAndFalseBitsFollowTheory) {
   EXPECT_NEAR(subject.network().load().capacity, std::pow(1016, -0.25), 1e-12);
   const std::vector<Pair> cues(subject.items().begin(), subject.items().begin() + 1000);
   double false_bits = 0;
-  for (const Output& output : subject.Ask({Call::kRecall}, cues)) {
+  for (const Output& output : subject.Ask({QueryCall::kRecall}, cues)) {
     false_bits += std::ranges::count(output.value.ToString(), '1') - 8;
   }
   // The power takes links as independent; uneven use of the units adds a few percent.
@@ -108,7 +108,7 @@ TEST(NetworkCapacity, WillshawEchoesBetweenItsLayersAndHoldsClampedBits) {
   const Subject subject({.model = Model::kWillshaw, .key_bits = 8, .value_bits = 6},
                         {{"11100000", "110000"}, {"00111000", "001100"}});
   const auto complete = [&](const Pair& cue, const QueryOptions& options) {
-    const Output output = subject.Ask({Call::kComplete, options}, {cue})[0];
+    const Output output = subject.Ask({QueryCall::kComplete, options}, {cue})[0];
     return output.key.ToString() + ' ' + output.value.ToString();
   };
   EXPECT_EQ(complete({"11001000"}, {}), "11100000 110000");
@@ -118,7 +118,7 @@ TEST(NetworkCapacity, WillshawEchoesBetweenItsLayersAndHoldsClampedBits) {
   EXPECT_EQ(complete({"??1?????", "1?????"}, {.clamp = true}), "11100000 110000");
   EXPECT_EQ(complete({"00100000", "100000"}, {}), "11100000 110000");
 
-  const Output traced = subject.Ask({Call::kComplete, {.explain = true}}, {{"11001000"}})[0];
+  const Output traced = subject.Ask({QueryCall::kComplete, {.explain = true}}, {{"11001000"}})[0];
   ASSERT_EQ(traced.trace.size(), 3);
   EXPECT_EQ(traced.trace[0].net_inputs, (std::vector<double>{2, 2, 1, 1, 0, 0}));
   EXPECT_EQ(traced.trace[2].energy, -6);
@@ -127,7 +127,7 @@ TEST(NetworkCapacity, WillshawEchoesBetweenItsLayersAndHoldsClampedBits) {
 TEST(NetworkCapacity, WillshawKeepsASmallItemThatOverlapsALargerOne) {
   const Subject subject({.model = Model::kWillshaw, .key_bits = 9}, {{"111000000"}, {"011111110"}});
   const auto complete = [&](const char* cue, bool clamp) {
-    return subject.Ask({Call::kComplete, {.clamp = clamp}}, {{cue}})[0].key.ToString();
+    return subject.Ask({QueryCall::kComplete, {.clamp = clamp}}, {{cue}})[0].key.ToString();
   };
   EXPECT_EQ(complete("111000000", false), "111000000");
   EXPECT_EQ(complete("100000001", false), "111000000");

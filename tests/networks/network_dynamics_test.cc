@@ -48,12 +48,12 @@ std::string Damaged(const std::string& text, Dice& dice) {
 }
 
 Question AnyQuestion(Dice& dice) {
-  Question question{dice.Below(3) == 0 ? Call::kRecall : Call::kComplete};
+  Question question{dice.Below(3) == 0 ? QueryCall::kRecall : QueryCall::kComplete};
   QueryOptions& options = question.options;
   options.explain = true;
   if (dice.Below(2) == 0) options.tie = static_cast<Tie>(1 + dice.Below(4));
   if (dice.Below(2) == 0) options.diagonal = dice.Below(11) / 10.0;
-  if (question.call == Call::kRecall) return question;
+  if (question.call == QueryCall::kRecall) return question;
   if (dice.Below(2) == 0) options.update = static_cast<Update>(1 + dice.Below(2));
   if (dice.Below(2) == 0) options.max_steps = 1 + dice.Below(4);
   options.clamp = dice.Below(3) == 0;
@@ -96,8 +96,8 @@ TEST(NetworkDynamics, AgreeWithTheNaiveNetworksOnEveryInstructionSet) {
     }
     for (int asked = 0; asked < 16;) {
       const Question question = AnyQuestion(dice);
-      const bool completes = question.call == Call::kComplete;
-      if (!subjects[0].network().Check(question).ok()) continue;
+      const bool completes = question.call == QueryCall::kComplete;
+      if (!CheckQuery(subjects[0].spec(), question.call, question.options).ok()) continue;
       if (completes && spec.model == Model::kWillshaw) continue;
       ++asked;
       std::vector<Pair> cues(3);
@@ -133,7 +133,7 @@ TEST(NetworkDynamics, ABatchAnswersAsItsCuesDoAlone) {
       const Subject subject(spec, items);
       std::vector<Pair> cues(200);
       for (Pair& cue : cues) cue.key = Damaged(items[dice.Below(30)].key, dice);
-      for (const Call call : {Call::kRecall, Call::kComplete}) {
+      for (const QueryCall call : {QueryCall::kRecall, QueryCall::kComplete}) {
         const std::vector<Output> outputs = subject.Ask({call}, cues);
         for (size_t i = 0; i < cues.size(); ++i) {
           ASSERT_TRUE(outputs[i].trace.empty());
@@ -150,7 +150,7 @@ TEST(NetworkDynamics, OneLargeCueIsRecalled) {
   std::vector<Pair> items(500);
   for (Pair& item : items) item.key = dice.Dense(65535);
   const Subject subject({.model = Model::kHebb, .key_bits = 65535}, items);
-  for (const Call call : {Call::kRecall, Call::kComplete}) {
+  for (const QueryCall call : {QueryCall::kRecall, QueryCall::kComplete}) {
     EXPECT_EQ(subject.Ask({call}, {{dice.Flipped(items[499].key, 6000)}})[0].key,
               PatternOf(items[499].key));
   }
@@ -158,17 +158,17 @@ TEST(NetworkDynamics, OneLargeCueIsRecalled) {
 
 TEST(NetworkDynamics, SynchronousUpdatesCanCycle) {
   const Subject subject({.model = Model::kHebb, .key_bits = 2}, {{"10"}});
-  const Output output = subject.Ask({Call::kComplete, {.update = Update::kSync}}, {{"11"}})[0];
+  const Output output = subject.Ask({QueryCall::kComplete, {.update = Update::kSync}}, {{"11"}})[0];
   EXPECT_EQ(output.stop, Stop::kCycle);
   EXPECT_EQ(output.steps, 2);
-  EXPECT_EQ(subject.Ask({Call::kComplete}, {{"11"}})[0].key.ToString(), "01");
+  EXPECT_EQ(subject.Ask({QueryCall::kComplete}, {{"11"}})[0].key.ToString(), "01");
 }
 
 TEST(NetworkDynamics, NothingToGoOnOrCancelledGivesNoOutput) {
   for (const Model model : {Model::kHebb, Model::kDelta, Model::kWillshaw}) {
     const MemorySpec spec{.model = model, .key_bits = 4};
     const Subject subject(spec, {{"1100"}});
-    for (const Call call : {Call::kRecall, Call::kComplete}) {
+    for (const QueryCall call : {QueryCall::kRecall, QueryCall::kComplete}) {
       EXPECT_TRUE(Subject(spec).Ask({call}, {{"1100"}})[0].key.empty());
       EXPECT_TRUE(subject.Ask({call}, {{"????"}})[0].key.empty());
       EXPECT_EQ(subject.Ask({call}, {{"00??"}})[0].key.empty(), model == Model::kWillshaw);
@@ -179,23 +179,23 @@ TEST(NetworkDynamics, NothingToGoOnOrCancelledGivesNoOutput) {
 
 TEST(NetworkDynamics, WhatAModelLacksIsRefusedByName) {
   const auto refuses = [](const MemorySpec& spec, const Question& question, const char* word) {
-    const absl::Status status = MakeNetwork(spec)->Check(question);
+    const absl::Status status = CheckQuery(spec, question.call, question.options);
     return absl::IsInvalidArgument(status) && status.message().find(word) != std::string::npos;
   };
   const MemorySpec willshaw{.model = Model::kWillshaw, .key_bits = 8};
-  EXPECT_TRUE(refuses(willshaw, {Call::kRecall, {.tie = Tie::kLow}}, "tie"));
-  EXPECT_TRUE(refuses(willshaw, {Call::kRecall, {.diagonal = 1}}, "diagonal"));
-  EXPECT_TRUE(refuses(willshaw, {Call::kComplete, {.update = Update::kSync}}, "update"));
+  EXPECT_TRUE(refuses(willshaw, {QueryCall::kRecall, {.tie = Tie::kLow}}, "tie"));
+  EXPECT_TRUE(refuses(willshaw, {QueryCall::kRecall, {.diagonal = 1}}, "diagonal"));
+  EXPECT_TRUE(refuses(willshaw, {QueryCall::kComplete, {.update = Update::kSync}}, "update"));
   for (const Model model : {Model::kHebb, Model::kDelta}) {
     const MemorySpec hetero{.model = model, .key_bits = 8, .value_bits = 4096};
-    EXPECT_TRUE(refuses(hetero, {Call::kRecall, {.tie = Tie::kKeep}}, "tie"));
-    EXPECT_TRUE(refuses(hetero, {Call::kComplete, {.diagonal = 1}}, "diagonal"));
-    EXPECT_TRUE(refuses(hetero, {Call::kComplete, {.update = Update::kSync}}, "update"));
+    EXPECT_TRUE(refuses(hetero, {QueryCall::kRecall, {.tie = Tie::kKeep}}, "tie"));
+    EXPECT_TRUE(refuses(hetero, {QueryCall::kComplete, {.diagonal = 1}}, "diagonal"));
+    EXPECT_TRUE(refuses(hetero, {QueryCall::kComplete, {.update = Update::kSync}}, "update"));
     EXPECT_TRUE(
-        refuses(hetero, {Call::kComplete, {.explain = true, .max_steps = 2049}}, "max_steps"));
+        refuses(hetero, {QueryCall::kComplete, {.explain = true, .max_steps = 2049}}, "max_steps"));
   }
   EXPECT_TRUE(refuses({.model = Model::kHebb, .key_bits = 8, .coding = Coding::kBinary},
-                      {Call::kComplete}, "Complete"));
+                      {QueryCall::kComplete}, "Complete"));
 }
 
 }  // namespace

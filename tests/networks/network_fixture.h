@@ -116,6 +116,7 @@ class Subject {
     return weights;
   }
 
+  const MemorySpec& spec() const { return spec_; }
   const Network& network() const { return *network_; }
   const std::vector<Pair>& items() const { return items_; }
 

@@ -110,7 +110,7 @@ TEST(NetworkLearning, WeightsDependOnlyOnTheItemsThatRemain) {
       const Subject fresh(spec, {items.rbegin(), items.rend()});
       ASSERT_EQ(subject.network().load().load, fresh.network().load().load);
       ASSERT_EQ(subject.network().load().capacity, fresh.network().load().capacity);
-      const Question question{spec.coding ? Call::kRecall : Call::kComplete};
+      const Question question{spec.coding ? QueryCall::kRecall : QueryCall::kComplete};
       const std::vector<Pair> cues = {{any(spec.key_bits)}, {"", any(spec.value_bits)}};
       for (size_t i = 0; i < cues.size(); ++i) {
         ASSERT_EQ(subject.Ask(question, cues)[i].key, fresh.Ask(question, cues)[i].key);

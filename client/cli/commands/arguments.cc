@@ -174,12 +174,11 @@ class Grammar {
     MemorySpec& spec = to_.spec;
     flags.Number("--key-bits", "N", spec.key_bits, "The width of keys", 1, kMaxBits)->required();
     flags.Number("--value-bits", "M", spec.value_bits, "The width of values (none)", 0, kMaxBits);
-    flags.Choice("--model", spec.model, Flags::UpTo(Model::kWillshaw),
-                 "How it learns and answers (exact)");
+    flags.Choice("--model", spec.model, Flags::All<Model>(), "How it learns and answers (exact)");
     flags.Number("--radius", "R", spec.radius, "The radius of calls that set none");
-    flags.Choice("--coding", spec.coding, Flags::UpTo(Coding::kBinary),
+    flags.Choice("--coding", spec.coding, Flags::All<Coding>(),
                  "hebb: take bits as -1/+1 or as 0/1 (bipolar)");
-    flags.Choice("--unknown", spec.unknown, Flags::UpTo(Unknown::kMissing),
+    flags.Choice("--unknown", spec.unknown, Flags::All<Unknown>(),
                  "exact: allow ? in stored keys, with this meaning");
   }
 
@@ -198,17 +197,12 @@ class Grammar {
     AddInputFlags(flags, /*whole_items=*/true);
   }
 
-  void AddQueryFlags(const Flags& flags) {
-    QueryOptions& query = to_.query;
+  void AddQueryFlags(const Flags& flags, QueryCall call) {
     flags.Words("CUE", to_.words, "Patterns as wide as the keys; ? is an unknown bit",
                 kPipePatterns);
-    flags.Number("--top", "K", query.top, "How many matches (one, or all within the radius)", 1);
-    flags.Number("--radius", "R", query.radius, "The greatest distance that counts, inclusive");
-    flags.List("--tag", "T", query.tags, "Count only items with this tag; repeatable");
-    flags.Choice("--tie", query.tie, Flags::UpTo(Tie::kKeep),
-                 "hebb, delta: what a net input of 0 gives");
-    flags.Fraction("--diagonal", query.diagonal, "hebb, delta: scale the diagonal, 0 to 1");
-    flags.Switch("--explain", query.explain, "Show each step's net inputs, state and energy");
+    for (const QueryOption& option : kQueryOptions) {
+      if (option.IsFor(call) && !option.flag.empty()) flags.Option(option, to_.query);
+    }
     flags.Shape(to_.shape);
     flags.Text("--png", "PATH", to_.png, "Write the answer to X.png, or each into a folder")
         ->check(Flags::NoDash(kNamePng));
@@ -218,18 +212,14 @@ class Grammar {
   void AddQueries() {
     AddQueryFlags(AddCommandOnMemory("recall", Recall, "Ask what goes with a cue",
                                      "engram recall pairs '0010?1'\n"
-                                     "engram recall hashes --file needles.txt --radius 31 --json"));
+                                     "engram recall hashes --file needles.txt --radius 31 --json"),
+                  QueryCall::kRecall);
     const Flags flags =
         AddCommandOnMemory("complete", Complete, "Fill in and correct a pattern",
                            "engram complete pairs --value '10??10'\n"
                            "engram complete faces --file damaged.png --png restored.png");
     flags.Text("--value", "V", to_.value, "What is known of the value");
-    flags.Switch("--clamp", to_.query.clamp, "Hold the cue's known bits fixed");
-    flags.Choice("--update", to_.query.update, Flags::UpTo(Update::kSync),
-                 "hebb, delta: one unit at a time, or all (async)");
-    flags.Number("--max-steps", "N", to_.query.max_steps, "Networks: stop after this many steps", 1,
-                 kMaxSteps);
-    AddQueryFlags(flags);
+    AddQueryFlags(flags, QueryCall::kComplete);
   }
 
   void AddItemCommands() {

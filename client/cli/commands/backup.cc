@@ -12,8 +12,8 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "commands/commands.h"
+#include "engram/json.h"
 #include "output/interrupt.h"
-#include "output/json.h"
 #include "output/progress.h"
 #include "output/text.h"
 

@@ -6,10 +6,11 @@
 #include <utility>
 
 #include "commands/trial.h"
+#include "engram/json.h"
 #include "output/interrupt.h"
-#include "output/json.h"
 #include "output/progress.h"
 #include "output/table.h"
+#include "output/text.h"
 
 namespace engram::cli {
 namespace {

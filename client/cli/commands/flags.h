@@ -16,6 +16,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/time.h"
+#include "engram/options.h"
 #include "engram/status.h"
 #include "files/io/picture.h"
 
@@ -133,11 +134,11 @@ class Flags {
   template <typename Enum>
   using Choices = std::vector<std::pair<std::string, Enum>>;
 
-  // Every enumerator from the first to `last`, by its Name.
+  // Every enumerator, by its Name.
   template <typename Enum>
-  static Choices<Enum> UpTo(Enum last) {
+  static Choices<Enum> All() {
     Choices<Enum> choices;
-    for (int i = 1; i <= static_cast<int>(last); ++i) {
+    for (int i = 1; Name(static_cast<Enum>(i)) != Name(Enum{}); ++i) {
       choices.emplace_back(Name(static_cast<Enum>(i)), static_cast<Enum>(i));
     }
     return choices;
@@ -156,6 +157,27 @@ class Flags {
       }
       return false;
     });
+  }
+
+  // The flag of an option of Recall or Complete, whose kind follows from the option's type.
+  void Option(const QueryOption& option, QueryOptions& options) const {
+    const std::pair<std::string, std::string> flag = absl::StrSplit(std::string(option.flag), ' ');
+    const std::string help(option.help);
+    const auto add = [&]<typename Value>(Value QueryOptions::*member) {
+      Value& target = options.*member;
+      if constexpr (std::is_same_v<Value, bool>) {
+        Switch(flag.first, target, help);
+      } else if constexpr (std::is_same_v<Value, std::vector<std::string>>) {
+        List(flag.first, flag.second, target, help);
+      } else if constexpr (std::is_same_v<Value, std::optional<uint32_t>>) {
+        Number(flag.first, flag.second, target, help, option.least, option.most);
+      } else if constexpr (std::is_same_v<Value, std::optional<double>>) {
+        Fraction(flag.first, target, help);
+      } else {
+        Choice(flag.first, target, All<typename Value::value_type>(), help);
+      }
+    };
+    std::visit(add, option.member);
   }
 
  private:

@@ -58,10 +58,8 @@ bool WouldWait(files::Reader& reader, size_t last_rows) {
 
 absl::Status ForUser(const absl::Status& status, std::string_view noun) {
   const std::optional<uint64_t> position = FailureOf(status).position;
-  const std::string message(status.message());
-  const size_t end = message.find("]: ");
-  if (!position || end == std::string::npos || message.find(' ') < end) return status;
-  const absl::Status bare(status.code(), message.substr(end + 3));
+  if (!position) return status;
+  const absl::Status bare(status.code(), Reason(status));
   return noun.empty() ? bare : At(absl::StrFormat("%s %d", noun, *position + 1), bare);
 }
 

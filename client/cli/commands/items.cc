@@ -3,9 +3,10 @@
 #include "absl/strings/str_join.h"
 #include "commands/commands.h"
 #include "commands/input.h"
-#include "output/json.h"
+#include "engram/json.h"
 #include "output/progress.h"
 #include "output/sheet.h"
+#include "output/text.h"
 
 namespace engram::cli {
 namespace {
@@ -35,7 +36,7 @@ absl::Status Get(const Context& context) {
       continue;
     }
     if (arguments.json) {
-      files::AppendJsonLine(*item, arguments.read.notation, &out);
+      AppendJsonLine(*item, arguments.read.notation, &out);
     } else {
       if (any_found) out += '\n';
       Sheet sheet(arguments.read.notation, arguments.shape);
@@ -80,7 +81,7 @@ absl::Status Export(const Context& context) {
   ProgressBar bar(console, "exporting", "items");
   uint64_t done = 0;
   const auto write = [&](const Item& item, const ExportInfo& info) {
-    files::AppendJsonLine(item, context.arguments.read.notation, &console.out());
+    AppendJsonLine(item, context.arguments.read.notation, &console.out());
     bar.Update(++done, info.items);
     return console.FlushIfFull();
   };

@@ -4,7 +4,7 @@
 #include <chrono>
 
 #include "commands/commands.h"
-#include "output/json.h"
+#include "engram/json.h"
 #include "output/load.h"
 #include "output/table.h"
 #include "output/text.h"
@@ -13,21 +13,8 @@ namespace engram::cli {
 namespace {
 
 void AppendJson(const MemoryInfo& info, std::string& out) {
-  const MemorySpec& spec = info.spec;
   JsonObject json = JsonLine(out);
-  json.Text("name", spec.name).Word("model", Name(spec.model));
-  json.Number("key_bits", spec.key_bits).Number("value_bits", spec.value_bits);
-  json.Number("items", info.items);
-  if (spec.radius) json.Number("radius", *spec.radius);
-  if (spec.coding) json.Word("coding", Name(*spec.coding));
-  if (spec.unknown) json.Word("unknown", Name(*spec.unknown));
-  json.Number("revision", info.revision).Number("ram_bytes", info.ram_bytes);
-  if (info.unloaded) json.Bool("unloaded", true);
-  if (!info.load) return;
-  json.Number("load", info.load->load).Number("capacity", info.load->capacity);
-  if (info.load->sampled == 0) return;
-  json.Number("sampled", info.load->sampled).Number("recalled", info.load->recalled);
-  if (info.load->mended) json.Number("mended", *info.load->mended);
+  AddMembers(info, json);
 }
 
 std::string DescribeRam(const MemoryInfo& info) {

@@ -3,18 +3,18 @@
 #include "absl/strings/str_join.h"
 #include "commands/commands.h"
 #include "commands/input.h"
+#include "engram/json.h"
 #include "output/interrupt.h"
-#include "output/json.h"
 #include "output/load.h"
 #include "output/progress.h"
+#include "output/text.h"
 
 namespace engram::cli {
 namespace {
 
 void AppendJson(const Receipt& receipt, std::string& out) {
   JsonObject json = JsonLine(out);
-  json.Text("id", receipt.id).Word("fate", Name(receipt.fate));
-  if (receipt.fate == Fate::kSkipped) json.Text("blocking_id", receipt.blocking_id);
+  AddMembers(receipt, json);
 }
 
 void WarnOfForgetting(const MemorySpec& spec, const StoreReport& report, Console& console) {

@@ -6,8 +6,9 @@
 #include <utility>
 
 #include "commands/commands.h"
-#include "output/json.h"
+#include "engram/json.h"
 #include "output/progress.h"
+#include "output/text.h"
 
 namespace engram::cli {
 namespace {

@@ -5,15 +5,21 @@
 
 #include <algorithm>
 
+#include "engram/checks.h"
 #include "engram/limits.h"
 #include "engram/status.h"
-#include "files/io/json_writer.h"
 
 namespace engram::files {
 namespace {
 
-absl::Status TooLong(std::string_view label, size_t longest) {
-  return Invalid("%s has %d bytes, and the limit is %d", Quoted(label), label.size(), longest);
+// The column that a refusal by CheckItem is about.
+Field FieldOf(const absl::Status& refusal) {
+  const std::string name = Detail(refusal, error::kField);
+  return name == "id"        ? kId
+         : name == "value"   ? kValue
+         : name == "payload" ? kPayload
+         : name == "tags"    ? kTags
+                             : kKey;
 }
 
 absl::Status UnknownKeyBits(const MemorySpec& spec, bool picture) {
@@ -40,16 +46,9 @@ uint32_t ContentHash(const Item& item) {
 
 }  // namespace
 
-absl::Status CheckTags(std::vector<std::string>* tags) {
-  std::sort(tags->begin(), tags->end());
-  tags->erase(std::unique(tags->begin(), tags->end()), tags->end());
-  if (tags->size() > kMaxTags) return Invalid("has more than the limit of %d tags", kMaxTags);
-  if (!tags->empty() && tags->front().empty()) return Invalid("has an empty tag");
-  for (const std::string& tag : *tags) {
-    if (tag.size() > kMaxTagBytes) return TooLong(tag, kMaxTagBytes);
-    if (!IsUtf8(tag)) return Invalid("%s is not UTF-8", Quoted(tag));
-  }
-  return absl::OkStatus();
+void SortTags(std::vector<std::string>& tags) {
+  std::sort(tags.begin(), tags.end());
+  tags.erase(std::unique(tags.begin(), tags.end()), tags.end());
 }
 
 absl::Status CheckRow(const ReadContext& context, const Source& source,
@@ -63,7 +62,6 @@ absl::Status CheckRow(const ReadContext& context, const Source& source,
                                 context.spec.key_bits));
   }
   if (context.purpose != Purpose::kStore) return absl::OkStatus();
-  if (item->id.size() > kMaxIdBytes) return refuse(kId, TooLong(item->id, kMaxIdBytes));
   if (item->key.has_unknown() && !context.spec.unknown) {
     return refuse(kKey, UnknownKeyBits(context.spec, source.shape().has_value()));
   }
@@ -72,19 +70,13 @@ absl::Status CheckRow(const ReadContext& context, const Source& source,
                                   "elsewhere, use --value-column)",
                                   context.spec.value_bits));
   }
-  if (item->value.has_unknown())
-    return refuse(kValue, Invalid("a stored value cannot have unknown bits"));
-  if (item->payload.size() > kMaxPayloadBytes) {
-    return refuse(kPayload, Invalid("has %d bytes, and the limit is %d", item->payload.size(),
-                                    kMaxPayloadBytes));
-  }
-  if (item->tags.empty() && added_tags.empty()) return absl::OkStatus();
   item->tags.insert(item->tags.end(), added_tags.begin(), added_tags.end());
-  absl::Status tags = CheckTags(&item->tags);
-  if (!added_tags.empty() && item->tags.size() > kMaxTags) {
-    tags = Invalid("%s, counting those of --tag", tags.message());
-  }
-  return tags.ok() ? tags : refuse(kTags, tags);
+  if (item->tags.size() > 1) SortTags(item->tags);
+  const absl::Status status = CheckItem(bits::Layout::Of(context.spec), *item);
+  if (status.ok()) return status;
+  const bool by_flag = !added_tags.empty() && item->tags.size() > kMaxTags;
+  return refuse(FieldOf(status),
+                Invalid("%s%s", Reason(status), by_flag ? ", counting those of --tag" : ""));
 }
 
 size_t IdCheck::Add(std::span<const Item> items) {

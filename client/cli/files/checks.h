@@ -16,8 +16,8 @@
 
 namespace engram::files {
 
-// Makes the tags a sorted set, and checks them against the limits.
-absl::Status CheckTags(std::vector<std::string>* tags);
+// Makes the tags a sorted set.
+void SortTags(std::vector<std::string>& tags);
 
 // Checks the last row of `source` against the memory and the limits. Makes its tags a sorted set,
 // with `added_tags` among them.

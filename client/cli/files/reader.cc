@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "engram/checks.h"
 #include "engram/status.h"
 #include "files/checks.h"
 #include "files/formats.h"
@@ -260,7 +261,10 @@ absl::StatusOr<std::unique_ptr<Reader>> Reader::Open(const std::string& path,
 absl::StatusOr<std::unique_ptr<Reader>> OpenTagged(const std::string& path, const MemorySpec& spec,
                                                    Purpose purpose, const ReadOptions& options,
                                                    std::vector<std::string> tags) {
-  ENGRAM_RETURN_IF_ERROR(At("--tag", CheckTags(&tags)));
+  SortTags(tags);
+  if (const absl::Status status = CheckTags(tags); !status.ok()) {
+    return Invalid("--tag: %s", Reason(status));
+  }
   auto reader = std::make_unique<FileReader>(path, spec, purpose, options, std::move(tags));
   ENGRAM_RETURN_IF_ERROR(reader->Open());
   return reader;

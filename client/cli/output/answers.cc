@@ -4,8 +4,9 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "output/json.h"
+#include "engram/json.h"
 #include "output/sheet.h"
+#include "output/text.h"
 
 namespace engram::cli {
 namespace {
@@ -64,24 +65,7 @@ void AppendMatches(const Result& result, Notation notation, std::optional<files:
 void AppendJsonAnswer(const files::LabelledCue& cue, const Result& result, std::string& out) {
   const Notation notation = cue.notation;
   JsonObject json = JsonLine(out);
-  json.Word("verdict", Name(result.verdict)).Bits("output", result.output, notation);
-  json.Bits("key", result.key, notation).Bits("value", result.value, notation);
-  json.Array("matches", result.matches, [&](const Match& match) {
-    JsonObject entry(out);
-    entry.Text("id", match.item.id).Number("distance", match.distance);
-    entry.Bits("key", match.item.key, notation).Bits("value", match.item.value, notation);
-    files::AppendJsonPayloadAndTags(match.item, &out);
-  });
-  if (result.stop) json.Number("steps", result.steps).Word("stop", Name(*result.stop));
-  if (!result.trace.empty()) {
-    json.Array("trace", result.trace, [&](const Step& step) {
-      JsonObject(out)
-          .Word("layer", Name(step.layer))
-          .Array("net_inputs", step.net_inputs, [&](double input) { AppendNumber(input, &out); })
-          .Bits("state", step.state, notation)
-          .Number("energy", step.energy);
-    });
-  }
+  AddMembers(result, notation, json);
   json.Bits("cue", cue.cue.key, notation).Bits("value_cue", cue.cue.value, notation);
   if (!cue.label.empty()) json.Text("label", cue.label);
   json.Number("revision", result.revision);

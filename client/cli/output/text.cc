@@ -75,14 +75,6 @@ std::string Share(uint64_t part, uint64_t whole) {
   return absl::StrFormat("%.1f%%", std::clamp(100.0 * part / whole, 0.1, 99.9));
 }
 
-void AppendNumber(double number, std::string* out) {
-  char digits[32];
-  const auto written = IsWhole(number)
-                           ? std::to_chars(digits, std::end(digits), static_cast<int64_t>(number))
-                           : std::to_chars(digits, std::end(digits), number);
-  out->append(digits, written.ptr - digits);
-}
-
 std::string Rounded(double number) {
   if (IsWhole(number)) return std::to_string(static_cast<int64_t>(number));
   return absl::StrFormat("%.3f", std::abs(number) < 0.0005 ? 0 : number);

@@ -25,8 +25,6 @@ std::string ByteSize(uint64_t bytes);
 // "99.8%". Only all is "100%", and only none is "0%".
 std::string Share(uint64_t part, uint64_t whole);
 
-// In the fewest digits that read back the same, and never "-0". Also valid JSON.
-void AppendNumber(double number, std::string* out);
 // A whole number as it is, and any other to three decimals.
 std::string Rounded(double number);
 

@@ -25,8 +25,6 @@ namespace engram {
 
 inline constexpr char kTokenHeader[] = "authorization";
 inline constexpr char kTokenScheme[] = "Bearer ";
-// The trailer of a request that was refused before any work, and so may be repeated.
-inline constexpr char kShedTrailer[] = "engram-shed";
 
 inline constexpr size_t kMinTokenBytes = 16;
 inline constexpr size_t kMaxTokenBytes = 1024;

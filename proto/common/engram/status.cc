@@ -1,46 +1,73 @@
 #include "engram/status.h"
 
-#include <bit>
 #include <cstdint>
 #include <utility>
 
+#include "absl/strings/cord.h"
 #include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "engram/utf8.h"
 
 namespace engram {
 namespace {
 
-// Controls, marks that are invisible or change the direction of text, and what is no character.
+// Controls, and marks that are invisible or change the direction of text.
 constexpr std::pair<char32_t, char32_t> kUnprintable[] = {
-    {0x80, 0xa0},     {0xad, 0xad},       {0x61c, 0x61c},      {0x200b, 0x200f},
-    {0x2028, 0x202f}, {0x2060, 0x206f},   {0xd800, 0xdfff},    {0xfeff, 0xfeff},
-    {0xfff9, 0xffff}, {0xe0000, 0xe007f}, {0x110000, 0x1fffff}};
+    {0x80, 0xa0},     {0xad, 0xad},     {0x61c, 0x61c},   {0x200b, 0x200f},  {0x2028, 0x202f},
+    {0x2060, 0x206f}, {0xfeff, 0xfeff}, {0xfff9, 0xffff}, {0xe0000, 0xe007f}};
 
 // The length of the printable UTF-8 character past ASCII that `text` starts with, or 0.
 size_t PrintableLength(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  const size_t length = std::countl_one(lead);
-  if (length < 2 || length > 4 || length > text.size()) return 0;
-  char32_t c = lead & (0x7f >> length);
-  for (const char next : text.substr(1, length - 1)) {
-    if ((next & 0xc0) != 0x80) return 0;
-    c = c << 6 | (next & 0x3f);
-  }
-  constexpr char32_t kLeastOfLength[] = {0, 0, 0x80, 0x800, 0x10000};
+  char32_t c = 0;
+  const size_t length = DecodeUtf8(text, c);
   for (const auto& [first, last] : kUnprintable) {
     if (c >= first && c <= last) return 0;
   }
-  return c >= kLeastOfLength[length] ? length : 0;
+  return length;
 }
 
 }  // namespace
 
+absl::Status WithDetail(absl::Status status, const char* key, std::string_view value) {
+  status.SetPayload(key, absl::Cord(std::string(value)));
+  return status;
+}
+
+std::string Detail(const absl::Status& status, const char* key) {
+  return static_cast<std::string>(status.GetPayload(key).value_or(absl::Cord()));
+}
+
+std::optional<uint64_t> NumberDetail(const absl::Status& status, const char* key) {
+  uint64_t number = 0;
+  return absl::SimpleAtoi(Detail(status, key), &number) ? std::optional(number) : std::nullopt;
+}
+
+absl::Status Reworded(const absl::Status& status, std::string_view message) {
+  absl::Status reworded(status.code(), {message.data(), message.size()});
+  status.ForEachPayload(
+      [&](absl::string_view key, const absl::Cord& value) { reworded.SetPayload(key, value); });
+  return reworded;
+}
+
+std::string Reason(const absl::Status& status) {
+  const std::string field = Detail(status, error::kField);
+  const std::string message(status.message());
+  const size_t end = message.find(": ");
+  return field.empty() || !message.starts_with(field) || end == std::string::npos
+             ? message
+             : message.substr(end + 2);
+}
+
 absl::Status At(std::string_view place, const absl::Status& status) {
-  if (status.ok()) return status;
-  return {status.code(), absl::StrFormat("%s: %s", place, status.message())};
+  return status.ok() ? status
+                     : Reworded(status, absl::StrFormat("%s: %s", place, status.message()));
 }
 
 absl::Status At(std::string_view field, size_t index, const absl::Status& status) {
-  return status.ok() ? status : At(absl::StrFormat("%s[%d]", field, index), status);
+  if (status.ok()) return status;
+  const absl::Status placed = At(absl::StrFormat("%s[%d]", field, index), status);
+  return WithDetail(WithDetail(placed, error::kField, field), error::kPosition,
+                    std::to_string(index));
 }
 
 std::string Quoted(std::string_view text) {

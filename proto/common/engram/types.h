@@ -77,6 +77,18 @@ struct Item {
   friend bool operator==(const Item&, const Item&) = default;
 };
 
+struct StoreOptions {
+  // Skips each item whose key is within this distance of a stored key.
+  std::optional<uint32_t> unless_within;
+};
+
+// What Store did with one item.
+struct Receipt {
+  std::string id;
+  Fate fate = Fate::kCreated;
+  std::string blocking_id;  // if it was skipped, the item that stood in its way
+};
+
 // What Complete is asked with. Either side may be empty; `value` must be in an auto memory.
 struct Cue {
   Pattern key;
@@ -123,6 +135,12 @@ struct Result {
   uint64_t revision = 0;    // of the memory that answered
   // Whether the verdict is kMatch, or would be if no other item tied with the best.
   bool found = false;
+};
+
+struct ServerInfo {
+  std::string version;
+  std::string instruction_set;
+  uint32_t threads = 0;
 };
 
 }  // namespace engram

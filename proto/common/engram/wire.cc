@@ -40,10 +40,11 @@ auto* SparseEntry(Column* column, size_t index) {
   return column->Add();
 }
 
+// A number that this version does not know stays one that it does not know.
 template <typename Enum>
-absl::StatusOr<std::optional<Enum>> ReadEnum(std::string_view field, int number, int greatest) {
-  if (number < 0 || number > greatest) return Invalid("%s: %d is not a known value", field, number);
-  return number == 0 ? std::nullopt : std::optional(static_cast<Enum>(number));
+std::optional<Enum> ReadEnum(int number) {
+  if (number == 0) return std::nullopt;
+  return static_cast<Enum>(std::min<unsigned>(number, UINT8_MAX));
 }
 
 template <typename Message, typename Enum>
@@ -175,6 +176,26 @@ absl::Status Read(const v1::PackedItems& message, uint32_t key_bits, uint32_t va
   return Assign("value", Read(message.values(), value_bits, index), &out->value);
 }
 
+void Write(const Match& match, bool as_text, v1::Match* out) {
+  Write(match.item, as_text, out->mutable_item());
+  out->set_distance(match.distance);
+}
+
+void Append(const Match& match, v1::PackedResults* out) {
+  Append(match.item, out->mutable_items());
+  out->add_distances(match.distance);
+}
+
+bool HasMatches(const v1::PackedResults& message, size_t count) {
+  return Count(message.items(), 0, 0).value_or(0) == count &&
+         static_cast<size_t>(message.distances_size()) == count;
+}
+
+absl::Status Read(const v1::PackedResults& message, size_t index, Match* out) {
+  out->distance = message.distances(static_cast<int>(index));
+  return Read(message.items(), 0, 0, index, &out->item);
+}
+
 size_t SizeBound(const Pattern& pattern, bool as_text) {
   // In a packed column one unknown bit gives every pattern a mask, so the mask always counts.
   return pattern.empty() ? 0 : 16 + (as_text ? pattern.width() : 2 * BytesFor(pattern.width()));
@@ -197,19 +218,14 @@ void Write(const MemorySpec& spec, v1::MemorySpec* out) {
   out->set_unknown(OrUnspecified<v1::Unknown>(spec.unknown));
 }
 
-absl::StatusOr<MemorySpec> Read(const v1::MemorySpec& message) {
-  MemorySpec spec;
-  spec.name = message.name();
-  ENGRAM_ASSIGN_OR_RETURN(auto model, ReadEnum<Model>("model", message.model(), v1::Model_MAX));
-  spec.model = model.value_or(Model::kExact);
-  spec.key_bits = message.key_bits();
-  spec.value_bits = message.value_bits();
-  if (message.has_radius()) spec.radius = message.radius();
-  ENGRAM_ASSIGN_OR_RETURN(spec.coding,
-                          ReadEnum<Coding>("coding", message.coding(), v1::Coding_MAX));
-  ENGRAM_ASSIGN_OR_RETURN(spec.unknown,
-                          ReadEnum<Unknown>("unknown", message.unknown(), v1::Unknown_MAX));
-  return spec;
+MemorySpec Read(const v1::MemorySpec& message) {
+  return {.name = message.name(),
+          .model = ReadEnum<Model>(message.model()).value_or(Model::kExact),
+          .key_bits = message.key_bits(),
+          .value_bits = message.value_bits(),
+          .radius = message.has_radius() ? std::optional(message.radius()) : std::nullopt,
+          .coding = ReadEnum<Coding>(message.coding()),
+          .unknown = ReadEnum<Unknown>(message.unknown())};
 }
 
 void Write(const Load& load, v1::Load* out) {
@@ -235,44 +251,15 @@ void Write(const MemoryInfo& info, v1::Memory* out) {
   out->set_unloaded(info.unloaded);
 }
 
-absl::StatusOr<MemoryInfo> Read(const v1::Memory& message) {
+MemoryInfo Read(const v1::Memory& message) {
   MemoryInfo info;
-  ENGRAM_ASSIGN_OR_RETURN(info.spec, Read(message.spec()));
+  info.spec = Read(message.spec());
   info.items = message.items();
   info.revision = message.revision();
   info.ram_bytes = message.ram_bytes();
   if (message.has_load()) info.load = Read(message.load());
   info.unloaded = message.unloaded();
   return info;
-}
-
-void Write(const QueryOptions& options, v1::QueryOptions* out) {
-  if (options.top) out->set_top(*options.top);
-  if (options.radius) out->set_radius(*options.radius);
-  out->mutable_tags()->Assign(options.tags.begin(), options.tags.end());
-  out->set_tie(OrUnspecified<v1::Tie>(options.tie));
-  if (options.diagonal) out->set_diagonal(*options.diagonal);
-  out->set_explain(options.explain);
-  out->set_clamp(options.clamp);
-  out->set_update(OrUnspecified<v1::Update>(options.update));
-  if (options.max_steps) out->set_max_steps(*options.max_steps);
-  out->set_allow_stale(options.allow_stale);
-}
-
-absl::StatusOr<QueryOptions> Read(const v1::QueryOptions& message) {
-  QueryOptions options;
-  if (message.has_top()) options.top = message.top();
-  if (message.has_radius()) options.radius = message.radius();
-  options.tags.assign(message.tags().begin(), message.tags().end());
-  ENGRAM_ASSIGN_OR_RETURN(options.tie, ReadEnum<Tie>("tie", message.tie(), v1::Tie_MAX));
-  if (message.has_diagonal()) options.diagonal = message.diagonal();
-  options.explain = message.explain();
-  options.clamp = message.clamp();
-  ENGRAM_ASSIGN_OR_RETURN(options.update,
-                          ReadEnum<Update>("update", message.update(), v1::Update_MAX));
-  if (message.has_max_steps()) options.max_steps = message.max_steps();
-  options.allow_stale = message.allow_stale();
-  return options;
 }
 
 void Write(const Step& step, bool as_text, v1::Step* out) {

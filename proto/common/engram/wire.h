@@ -12,6 +12,10 @@
 
 namespace engram::wire {
 
+// Refuses a message that has, at any depth, a field or an enum value that this version does not
+// know. The readers below let those pass, as a client must with the reply of a newer server.
+absl::Status CheckKnown(const google::protobuf::Message& message);
+
 // Readers take the width that a pattern must have. With 0 they take the message's word for it, as a
 // client does with a reply. An empty message gives an empty pattern.
 
@@ -35,18 +39,27 @@ absl::StatusOr<size_t> Count(const v1::PackedItems& message, uint32_t key_bits,
 absl::Status Read(const v1::PackedItems& message, uint32_t key_bits, uint32_t value_bits,
                   size_t index, Item* out);
 
-// At least what the pattern or the item adds to a message, in any form with that `as_text`.
+void Write(const Match& match, bool as_text, v1::Match* out);
+// These see only the columns of matches, and leave `match_counts` to the caller.
+void Append(const Match& match, v1::PackedResults* out);
+bool HasMatches(const v1::PackedResults& message, size_t count);
+absl::Status Read(const v1::PackedResults& message, size_t index, Match* out);
+
+// At least what the value adds to a message, in any form with that `as_text`.
 size_t SizeBound(const Pattern& pattern, bool as_text);
 size_t SizeBound(const Item& item, bool as_text);
+inline size_t SizeBound(const Match& match, bool as_text) {
+  return SizeBound(match.item, as_text) + 12;
+}
 
 void Write(const MemorySpec& spec, v1::MemorySpec* out);
-absl::StatusOr<MemorySpec> Read(const v1::MemorySpec& message);
+MemorySpec Read(const v1::MemorySpec& message);
 
 void Write(const Load& load, v1::Load* out);
 Load Read(const v1::Load& message);
 
 void Write(const MemoryInfo& info, v1::Memory* out);
-absl::StatusOr<MemoryInfo> Read(const v1::Memory& message);
+MemoryInfo Read(const v1::Memory& message);
 
 void Write(const QueryOptions& options, v1::QueryOptions* out);
 absl::StatusOr<QueryOptions> Read(const v1::QueryOptions& message);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "engine/checks.h"
+#include "engram/checks.h"
 #include "engram/status.h"
 
 namespace engram::engine {

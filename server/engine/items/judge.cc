@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engram/checks.h"
 #include "engram/limits.h"
 #include "engram/status.h"
 #include "search/search.h"
@@ -140,8 +141,7 @@ absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batc
     } else if (!Same(layout, batch[i], batch[*first])) {
       std::string id;
       batch[i].details.CopyId(id);
-      return Invalid("items[%d]: id: %s is also the id of items[%d], which differs", i, Quoted(id),
-                     *first);
+      return At("items", i, RepeatedId(id, *first));
     }
   }
 

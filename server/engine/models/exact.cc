@@ -49,7 +49,7 @@ void Conclude(const Stored& stored, const networks::Question& question, const Cu
   const bits::Layout& layout = stored.layout;
   const bits::Place winner = found.hits.front().place;
   const bits::Row row = stored.tagged[winner.table].table->row(winner.slot);
-  const bool complete = question.call == networks::Call::kComplete;
+  const bool complete = question.call == QueryCall::kComplete;
   const bool clamp = question.options.clamp;
   networks::Output& output = outcome.output;
   if (complete || layout.value_bits == 0) {
@@ -67,17 +67,6 @@ void Conclude(const Stored& stored, const networks::Question& question, const Cu
 }
 
 }  // namespace
-
-absl::Status Exact::Check(const networks::Question& question) const {
-  const QueryOptions& options = question.options;
-  for (const auto& [name, given] : {std::pair{"tie", options.tie.has_value()},
-                                    {"diagonal", options.diagonal.has_value()},
-                                    {"update", options.update.has_value()},
-                                    {"max_steps", options.max_steps.has_value()}}) {
-    if (given) return Invalid("%s: an exact memory has no such option; leave it out", name);
-  }
-  return absl::OkStatus();
-}
 
 bool Exact::Ask(const Stored& stored, const networks::Question& question,
                 const bits::Wanted& wanted, const bits::SearchLimits& limits,

@@ -15,7 +15,6 @@ class Exact final : public Responder {
       absl::FunctionRef<networks::Change()> /*describe*/) const override {
     return std::make_shared<Exact>();
   }
-  absl::Status Check(const networks::Question& question) const override;
   bool Ask(const Stored& stored, const networks::Question& question, const bits::Wanted& wanted,
            const bits::SearchLimits& limits, std::span<const Cue> cues,
            std::span<Outcome> outcomes) const override;

@@ -27,10 +27,6 @@ class NetworkResponder final : public Responder {
     return std::make_shared<NetworkResponder>(network_->Updated(describe()));
   }
 
-  absl::Status Check(const networks::Question& question) const override {
-    return network_->Check(question);
-  }
-
   bool Ask(const Stored& stored, const networks::Question& question, const bits::Wanted& wanted,
            const bits::SearchLimits& limits, std::span<const Cue> cues,
            std::span<Outcome> outcomes) const override {

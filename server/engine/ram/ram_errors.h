@@ -4,22 +4,17 @@
 #define ENGRAM_SERVER_ENGINE_RAM_RAM_ERRORS_H_
 
 #include "absl/status/status.h"
-#include "absl/strings/cord.h"
+#include "engram/status.h"
 
 namespace engram::engine {
 
-inline constexpr char kShedPayload[] = "engram/shed";
-
 // Nothing was done and the shortage will pass, so even a write is safe to repeat.
-inline absl::Status Shed(const char* reason) {
-  absl::Status status = absl::UnavailableError(reason);
-  status.SetPayload(kShedPayload, absl::Cord());
-  return status;
+inline absl::Status Shed(const char* reason, const char* kind = error::kOverloaded) {
+  return WithDetail(WithDetail(absl::UnavailableError(reason), error::kShed, "1"), error::kKind,
+                    kind);
 }
 
-inline bool WasShed(const absl::Status& status) {
-  return status.GetPayload(kShedPayload).has_value();
-}
+inline bool WasShed(const absl::Status& status) { return !Detail(status, error::kShed).empty(); }
 
 // These two are made in advance, since making an error takes RAM too.
 inline const absl::Status kOutOfRam = absl::ResourceExhaustedError("the server ran out of RAM");

@@ -7,7 +7,7 @@
 #include <system_error>
 #include <vector>
 
-#include "engine/checks.h"
+#include "engram/checks.h"
 #include "engram/status.h"
 #include "engram/wire.h"
 #include "journal/coding.h"
@@ -108,9 +108,9 @@ class FrameReader {
 std::optional<MemorySpec> ParseSpec(std::string_view body) {
   v1::MemorySpec message;
   if (!message.ParseFromArray(body.data(), static_cast<int>(body.size()))) return std::nullopt;
-  const absl::StatusOr<MemorySpec> spec = wire::Read(message);
-  if (!spec.ok() || !engine::CheckSpec(*spec).ok()) return std::nullopt;
-  return *spec;
+  MemorySpec spec = wire::Read(message);
+  if (!wire::CheckKnown(message).ok() || !CheckSpec(spec).ok()) return std::nullopt;
+  return spec;
 }
 
 bool SplitRecords(const MemorySpec& spec, std::string_view body,

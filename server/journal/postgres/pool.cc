@@ -18,7 +18,7 @@ absl::StatusOr<PostgresPool::Lease> PostgresPool::Take() {
   std::unique_lock lock(mutex_);
   if (!changed_.wait_for(lock, Postgres::kPatience,
                          [&] { return taken_ < kMaxConnections || !outage_.ok(); })) {
-    return absl::UnavailableError("every connection to the database is busy");
+    return DatabaseUnavailable("every connection to the database is busy");
   }
   if (!outage_.ok()) {
     if (Clock::now() < next_try_ || taken_ == kMaxConnections) return outage_;
@@ -53,7 +53,7 @@ absl::StatusOr<PostgresPool::Lease> PostgresPool::TakeForWrite() {
     busy.insert(row.Number(0));
     return row.Number(1) == 0
                ? absl::OkStatus()
-               : absl::UnavailableError("the database is waiting for its synchronous standby");
+               : DatabaseUnavailable("the database is waiting for its synchronous standby");
   }));
   lock.lock();
   for (const uint64_t backend : backends) {
@@ -73,7 +73,7 @@ void PostgresPool::Return(std::unique_ptr<Postgres> db) {
   changed_.notify_one();
   if (db->timed_out()) {
     abandoned_.insert(db->backend());
-    MarkDown(absl::UnavailableError("the database does not answer"));
+    MarkDown(DatabaseUnavailable("the database does not answer"));
   } else if (db->mismatched()) {
     idle_.clear();  // a new connection looks at the schema again
   } else if (outage_.ok() && db->idle()) {

@@ -110,7 +110,7 @@ absl::Status Failure(const PGresult* result) {
     return absl::ResourceExhaustedError(message);
   }
   if (state == "XX001" || state == "XX002") return absl::DataLossError(message);
-  return absl::UnavailableError(message);
+  return DatabaseUnavailable(message);
 }
 
 absl::Status VisitRows(const PGresult* result, Postgres::Visit visit) {
@@ -140,8 +140,8 @@ absl::StatusOr<std::unique_ptr<Postgres>> Postgres::Connect(const std::string& u
   std::unique_ptr<Postgres> db(new Postgres());
   db->connection_ = PQconnectdbParams(keys.data(), values.data(), /*expand_dbname=*/1);
   if (PQstatus(db->connection_) != CONNECTION_OK || PQsetnonblocking(db->connection_, 1) != 0) {
-    return absl::UnavailableError("cannot reach the database: " +
-                                  OneLine(PQerrorMessage(db->connection_)));
+    return DatabaseUnavailable("cannot reach the database: " +
+                               OneLine(PQerrorMessage(db->connection_)));
   }
   // A commit whose wait for a standby is cancelled succeeds, with only a warning.
   const auto on_notice = [](void* self, const PGresult* notice) {
@@ -218,8 +218,8 @@ absl::Status Postgres::Await(bool writing) {
   if (writing) socket.events |= POLLOUT;
   if (poll(&socket, 1, static_cast<int>(patience_.count())) == 0) {
     timed_out_ = true;
-    return absl::UnavailableError("the database did not answer within " +
-                                  absl::FormatDuration(absl::FromChrono(patience_)));
+    return DatabaseUnavailable("the database did not answer within " +
+                               absl::FormatDuration(absl::FromChrono(patience_)));
   }
   return PQconsumeInput(connection_) != 0 ? absl::OkStatus() : Lost();
 }
@@ -242,7 +242,7 @@ absl::Status Postgres::Finish(bool sent, size_t bytes, Visit visit) {
     while (PQisBusy(connection_) != 0) ENGRAM_RETURN_IF_ERROR(Await(/*writing=*/false));
     const Result result(PQgetResult(connection_), PQclear);
     if (result == nullptr) {
-      if (unreplicated_) return absl::UnavailableError("the database gave up on its standby");
+      if (unreplicated_) return DatabaseUnavailable("the database gave up on its standby");
       return status;
     }
     switch (PQresultStatus(result.get())) {
@@ -289,7 +289,7 @@ absl::Status Postgres::VisitCopy(Visit visit) {
 }
 
 absl::Status Postgres::Lost() const {
-  return absl::UnavailableError("lost the database: " + OneLine(PQerrorMessage(connection_)));
+  return DatabaseUnavailable("lost the database: " + OneLine(PQerrorMessage(connection_)));
 }
 
 }  // namespace engram::journal

@@ -15,11 +15,17 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "engram/status.h"
 
 struct pg_conn;
 struct pg_result;
 
 namespace engram::journal {
+
+// The database cannot be used now, which a caller can tell from the server being down.
+inline absl::Status DatabaseUnavailable(absl::string_view reason) {
+  return WithDetail(absl::UnavailableError(reason), error::kKind, error::kDatabase);
+}
 
 // A connection to a primary whose commits are durable, for one thread at a time. Its errors have
 // the codes that Journal promises, and never hold a password.

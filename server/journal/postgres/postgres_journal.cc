@@ -130,7 +130,7 @@ class PostgresJournal final : public Journal {
     if (status.ok()) return db;
     if (!opened_ || !absl::IsFailedPrecondition(status)) return status;
     // What would have stopped the start is now an outage, and no fault of the caller's.
-    return At("cannot use the database", absl::UnavailableError(status.message()));
+    return At("cannot use the database", DatabaseUnavailable(status.message()));
   }
 
   // Deletes the removed items that an interrupted drop or an earlier release left in live rows.
@@ -139,7 +139,7 @@ class PostgresJournal final : public Journal {
     ENGRAM_RETURN_IF_ERROR(SweepDropped(*db));
     return StopSampling(*db);
   } catch (const std::bad_alloc&) {
-    return absl::UnavailableError("the journal is out of RAM");
+    return DatabaseUnavailable("the journal is out of RAM");
   }
 
   void LookUp(std::span<Lookup* const> group) {
@@ -164,7 +164,7 @@ class PostgresJournal final : public Journal {
     }
     return absl::OkStatus();
   } catch (const std::bad_alloc&) {
-    return absl::UnavailableError("the journal is out of RAM");
+    return DatabaseUnavailable("the journal is out of RAM");
   }
 
   bool opened_ = false;

@@ -172,7 +172,7 @@ absl::Status Enter(Postgres& db, bool alone) {
     std::this_thread::sleep_for(kPauseAlone);
   }
   return alone ? absl::FailedPreconditionError("another engramd uses the database; stop it first")
-               : absl::UnavailableError("a restore into the database is under way");
+               : DatabaseUnavailable("a restore into the database is under way");
 }
 
 absl::Status OpenSchema(Postgres& db) {

@@ -7,21 +7,18 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "engram/status.h"
 #include "search/parallel.h"
 
 namespace engram::networks {
 namespace {
 
-// The most net inputs that the trace of one cue may come to.
-constexpr uint64_t kMaxTraceValues = uint64_t{1} << 23;
 // The most cues that step together.
 constexpr size_t kGroup = 128;
 
 bool IsHetero(const Circuit& circuit) { return circuit.layout.value_bits != 0; }
 
 Rule RuleFor(const Circuit& circuit, const Question& question) {
-  const bool settles = question.call == Call::kComplete;
+  const bool settles = question.call == QueryCall::kComplete;
   const bool signed_value = IsHetero(circuit) && circuit.coding == Coding::kBipolar;
   const Tie tie = settles ? Tie::kKeep : signed_value ? Tie::kUnknown : Tie::kLow;
   const double diagonal = settles && !IsHetero(circuit) ? circuit.settling_diagonal : 1;
@@ -48,7 +45,7 @@ class Group {
         options_(question.options),
         rule_(RuleFor(circuit, question)),
         hetero_(IsHetero(circuit)),
-        settles_(question.call == Call::kComplete),
+        settles_(question.call == QueryCall::kComplete),
         sweeps_(settles_ && !hetero_ && options_.update != Update::kSync) {
     const uint32_t key_bits = circuit.layout.key_bits;
     const uint32_t other_bits = hetero_ ? circuit.layout.value_bits : key_bits;
@@ -177,45 +174,11 @@ class Group {
 
 }  // namespace
 
-absl::Status CheckQuestion(const Circuit& circuit, const Question& question) {
-  const QueryOptions& options = question.options;
-  const bool completes = question.call == Call::kComplete;
-  if (circuit.model == Model::kWillshaw) {
-    const char* lacked = options.tie        ? "tie"
-                         : options.diagonal ? "diagonal"
-                         : options.update   ? "update"
-                                            : nullptr;
-    if (lacked != nullptr) {
-      return Invalid("%s: only hebb and delta memories have it, not willshaw", lacked);
-    }
-  } else if (completes && circuit.coding == Coding::kBinary) {
-    return Invalid(
-        "a hebb memory with binary coding has no Complete; use Recall, or bipolar coding");
-  }
-  if (IsHetero(circuit)) {
-    if (options.diagonal) {
-      return Invalid("diagonal: a hetero-associative memory has no diagonal to scale");
-    }
-    if (options.update) {
-      return Invalid("update: a hetero-associative memory updates a whole layer at a time");
-    }
-    if (options.tie == Tie::kKeep && !completes) {
-      return Invalid(
-          "tie: in Recall a value has no earlier state to keep; use low, high or unknown");
-    }
-  }
-  const uint32_t width = std::max(circuit.layout.key_bits, circuit.layout.value_bits);
-  if (options.explain && options.max_steps > kMaxTraceValues / width) {
-    return Invalid("max_steps: with explain it is at most %d for layers of %d bits",
-                   kMaxTraceValues / width, width);
-  }
-  return absl::OkStatus();
-}
-
 size_t RunBytes(const MemorySpec& spec, const Question& question, size_t cues) {
   const size_t width = std::max(spec.key_bits, spec.value_bits);
-  const size_t steps =
-      question.call == Call::kRecall ? 1 : question.options.max_steps.value_or(kDefaultMaxSteps);
+  const size_t steps = question.call == QueryCall::kRecall
+                           ? 1
+                           : question.options.max_steps.value_or(kDefaultMaxSteps);
   // A cue that is stepping has a few net inputs for each unit: doubles in `delta`, else integers.
   const size_t stepping =
       sizeof(Walk) + 16 * steps + width * (spec.model == Model::kDelta ? 32 : 8);

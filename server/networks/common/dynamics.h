@@ -25,8 +25,7 @@ struct Circuit {
   double settling_diagonal;  // the default in Complete
 };
 
-// Network::Check and Network::Run.
-absl::Status CheckQuestion(const Circuit& circuit, const Question& question);
+// Network::Run.
 void RunCircuit(const Circuit& circuit, const Question& question, std::span<const Cue> cues,
                 std::span<Output> outputs);
 

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "engram/layout.h"
+#include "engram/options.h"
 #include "engram/types.h"
 
 namespace engram::networks {
@@ -18,11 +19,9 @@ namespace engram::networks {
 // Thread-safe. Once it holds, work may stop and leave its outputs unfinished.
 using Cancelled = std::function<bool()>;
 
-enum class Call : uint8_t { kRecall, kComplete };
-
 // What a batch of cues is asked.
 struct Question {
-  Call call = Call::kRecall;
+  QueryCall call = QueryCall::kRecall;
   QueryOptions options;
   Cancelled cancelled = [] { return false; };
 };
@@ -59,11 +58,7 @@ class Network {
   // The network after a change. Its weights depend only on the items that remain.
   virtual std::shared_ptr<const Network> Updated(const Change& change) const = 0;
 
-  // Refuses a call, or one of the options `tie`, `diagonal` and `update`, that it lacks. The ranges
-  // of options, and options that only Complete has, are checked before.
-  virtual absl::Status Check(const Question& question) const = 0;
-
-  // Answers a question that passed Check, spreading the work over the pool. A side of a cue is
+  // Answers a question that passed CheckQuery, spreading the work over the pool. A side of a cue is
   // empty or has the memory's width. A cue with no known bit, like any cue to a network with no
   // items, gets no output.
   virtual void Run(const Question& question, std::span<const Cue> cues,

@@ -75,10 +75,6 @@ class Delta final : public Network {
     return next;
   }
 
-  absl::Status Check(const Question& question) const override {
-    return CheckQuestion(circuit(), question);
-  }
-
   void Run(const Question& question, std::span<const Cue> cues,
            std::span<Output> outputs) const override {
     if (forward_) RunCircuit(circuit(), question, cues, outputs);

@@ -54,10 +54,6 @@ class Hebb final : public Network {
     return next;
   }
 
-  absl::Status Check(const Question& question) const override {
-    return CheckQuestion(circuit(), question);
-  }
-
   void Run(const Question& question, std::span<const Cue> cues,
            std::span<Output> outputs) const override {
     if (items_ != 0) RunCircuit(circuit(), question, cues, outputs);

@@ -31,14 +31,10 @@ class Willshaw final : public Network {
     return next;
   }
 
-  absl::Status Check(const Question& question) const override {
-    return CheckQuestion({layout_, Model::kWillshaw, Coding::kBinary}, question);
-  }
-
   void Run(const Question& question, std::span<const Cue> cues,
            std::span<Output> outputs) const override {
     if (items_ == 0) return;
-    if (question.call == Call::kComplete) {
+    if (question.call == QueryCall::kComplete) {
       const LinkSynapses forward(forward_, reverse());
       const LinkSynapses backward(reverse(), forward_);
       RunCircuit({layout_, Model::kWillshaw, Coding::kBinary, &forward, &backward, 1}, question,

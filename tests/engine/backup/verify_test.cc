@@ -45,8 +45,8 @@ TEST(VerifyTest, AcceptsWhatStoreWrites) {
 }
 
 TEST(VerifyTest, RefusesWhatNoClientCouldRead) {
-  EXPECT_EQ(VerdictOn({{.id = "\xff"}}), "an id or a tag is not UTF-8");
-  EXPECT_EQ(VerdictOn({{.tags = {"\xff"}}}), "an id or a tag is not UTF-8");
+  EXPECT_EQ(VerdictOn({{.id = "\xff"}}), R"(id: "\xff" is not UTF-8)");
+  EXPECT_EQ(VerdictOn({{.tags = {"\xff"}}}), R"(tags[0]: "\xff" is not UTF-8)");
 }
 
 TEST(VerifyTest, RefusesWhatStoreRefuses) {

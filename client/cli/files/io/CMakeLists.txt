@@ -1,8 +1,8 @@
-# The bytes and lines of a file, decompressed and decoded; pictures; JSON text.
+# The bytes and lines of a file, decompressed and decoded, and pictures.
 
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 
-engram_cli_part(file_io decoders.cc input.cc json_writer.cc picture.cc)
+engram_cli_part(file_io decoders.cc input.cc picture.cc)
 target_link_libraries(engram_file_io
-  PUBLIC absl::function_ref PRIVATE PNG::PNG simdjson::simdjson ZLIB::ZLIB)
+  PUBLIC absl::function_ref PRIVATE PNG::PNG ZLIB::ZLIB)

@@ -13,8 +13,9 @@
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_format.h"
+#include "engram/json.h"
 #include "engram/status.h"
-#include "files/io/json_writer.h"
+#include "engram/utf8.h"
 
 namespace engram::files {
 namespace {

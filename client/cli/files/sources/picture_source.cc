@@ -7,8 +7,8 @@
 
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
+#include "engram/utf8.h"
 #include "files/formats.h"
-#include "files/io/json_writer.h"
 
 namespace engram::files {
 namespace {

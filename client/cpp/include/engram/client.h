@@ -58,18 +58,6 @@ struct ClientOptions {
   bool allow_stale = false;
 };
 
-struct StoreOptions {
-  // Skips each item whose key is within this distance of a stored key.
-  std::optional<uint32_t> unless_within;
-};
-
-// What Store did with one item.
-struct Receipt {
-  std::string id;
-  Fate fate = Fate::kCreated;
-  std::string blocking_id;  // if it was skipped, the item that stood in its way
-};
-
 struct StoreReport {
   uint64_t created = 0;
   uint64_t replaced = 0;
@@ -103,12 +91,6 @@ struct BackupInfo {
   uint64_t memories = 0;
   uint64_t items = 0;
   uint64_t bytes = 0;  // so far
-};
-
-struct ServerInfo {
-  std::string version;
-  std::string instruction_set;
-  uint32_t threads = 0;
 };
 
 // Asks one memory one cue at a time over a stream that stays open, which about halves the cost of

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
@@ -29,7 +30,7 @@ using Source = std::function<absl::StatusOr<Supply>(Entry& next)>;
 template <typename Answer>
 using Sink = std::function<absl::Status(Answer& answer)>;
 
-// How far a failed job got. All three count from the start of the whole job.
+// Why a job failed, and how far it got. The numbers count from the start of the whole job.
 struct JobFailure {
   // The entry that was refused, if the error is about one.
   std::optional<uint64_t> position;
@@ -37,6 +38,11 @@ struct JobFailure {
   // got no reply, so they may or may not be. No later one is.
   uint64_t acknowledged = 0;
   uint64_t in_doubt = 0;
+  // The field or the option that was refused, such as "top" or "items". It may be empty.
+  std::string field;
+  // Why the server is unavailable, if that is known: "overloaded", "stopping", "database",
+  // "not_serving", "unreachable" or, if something answered but not as this client can, "handshake".
+  std::string kind;
 };
 
 // Reads that from an error that a Client returned.

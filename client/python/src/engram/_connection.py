@@ -36,8 +36,12 @@ _HEALTH = "/grpc.health.v1.Health/Check"
 _SERVING = b"\x08\x01"  # that response on the wire
 
 
+def _trailers(error: Any) -> dict[str, str]:
+    return dict(error.trailing_metadata() or ())
+
+
 def _was_shed(error: Any) -> bool:
-    return dict(error.trailing_metadata() or ()).get("engram-shed") == "1"
+    return _trailers(error).get("engram-shed") == "1"
 
 
 def _check_health(channel: Any, timeout: float, wait: bool = False) -> bytes:
@@ -187,7 +191,9 @@ class Connection:
                     continue
             self.link.channel = self.link.to_any
             return
-        raise UnavailableError(f"cannot reach {self.link.name}: {reason}")
+        failure = UnavailableError(f"cannot reach {self.link.name}: {reason}")
+        failure.kind = "unreachable"
+        raise failure
 
     def _timed_out(self) -> EngramError:
         return DeadlineExceededError(f"no reply from {self.link.name} within {self.timeout:g}s")
@@ -196,9 +202,8 @@ class Connection:
         kind = _errors.BY_CODE.get(error.code().name, InternalError)
         if kind is DeadlineExceededError:
             return self._timed_out()
-        if kind is UnavailableError:
-            return kind(f"{self.link.name} is unavailable: {error.details()}")
-        return kind(error.details())
+        prefix = f"{self.link.name} is unavailable: " if kind is UnavailableError else ""
+        return _errors.add_details(kind(prefix + error.details()), _trailers(error))
 
 
 class Pace:

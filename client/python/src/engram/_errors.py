@@ -1,6 +1,6 @@
 """An exception for each status code that engram.proto lists."""
 
-import re
+from collections.abc import Mapping
 
 
 class EngramError(Exception):
@@ -8,10 +8,18 @@ class EngramError(Exception):
 
     position: int | None = None
     """The entry that was refused, if the error is about one."""
+    field: str | None = None
+    """The field or the option that was refused, such as "top" or "items"."""
+    kind: str | None = None
+    """Why the server is unavailable: "overloaded", "stopping", "database" or "unreachable"."""
     acknowledged: int = 0
     """Writes only: this many entries from the start are durable."""
     in_doubt: int = 0
     """Writes only: this many after those were sent and got no reply. No later one was sent."""
+
+    # What a server gives counts from the start of one request, until place_in_batch has run.
+    _within_request = False
+    _other_position: int | None = None
 
 
 class InvalidArgumentError(EngramError, ValueError):
@@ -66,27 +74,36 @@ BY_CODE: dict[str, type[EngramError]] = {
     "DATA_LOSS": DataLossError,
 }
 
-# What is in quotes is the user's own text.
-_QUOTED_OR_INDEX = re.compile(r'"(?:\\.|[^"\\])*"|(items|cues|ids)\[(\d+)\]')
+
+def add_details(error: EngramError, trailers: Mapping[str, str]) -> EngramError:
+    """Gives an error what the server said of it as data."""
+    error._within_request = True
+    error.kind, error.field = trailers.get("engram-kind"), trailers.get("engram-field")
+    if "engram-position" in trailers:
+        error.position = int(trailers["engram-position"])
+    if "engram-other-position" in trailers:
+        error._other_position = int(trailers["engram-other-position"])
+    return error
 
 
 def invalid_entry(field: str, position: int, reason: object) -> InvalidArgumentError:
     error = InvalidArgumentError(f"{field}[{position}]: {reason}")
-    error.position = position
+    error.field, error.position = field, position
     return error
 
 
 def place_in_batch(error: EngramError, first: int) -> None:
-    """Renumbers the entries that an error names, for a request that began at `first`."""
-
-    def renumber(found: re.Match[str]) -> str:
-        if found[1] is None:
-            return found[0]
-        position = first + int(found[2])
-        if error.position is None:
-            error.position = position
-        return f"{found[1]}[{position}]"
-
-    if isinstance(error, InvalidArgumentError) and error.position is None:
-        # The packed form was the library's choice, and means nothing to its caller.
-        error.args = (_QUOTED_OR_INDEX.sub(renumber, str(error)).removeprefix("packed_"),)
+    """Renumbers the entries that a server's error names, for a request that began at `first`."""
+    if not isinstance(error, InvalidArgumentError) or not error._within_request:
+        return
+    error._within_request = False
+    # The packed form was the library's choice, and means nothing to its caller.
+    text = str(error).removeprefix("packed_")
+    # The text names the refused entry first and the other one last, with the user's text between.
+    if error._other_position is not None:
+        before, found, after = text.rpartition(f"{error.field}[{error._other_position}]")
+        text = f"{before}{error.field}[{first + error._other_position}]{after}" if found else text
+    if error.position is not None:
+        text = text.replace(f"[{error.position}]", f"[{first + error.position}]", 1)
+        error.position += first
+    error.args = (text,)

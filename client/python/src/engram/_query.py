@@ -26,8 +26,9 @@ def _options(given: Mapping[str, Any]) -> Message:
     fields = dict(given)
     if "tags" in given:
         fields["tags"] = _containers.tags_of(given["tags"], "tags")
-    for name in given.keys() & {"tie", "update"}:
-        fields[name] = _wire.number(name.title(), given[name])
+    for name, value in given.items():
+        if enum := _wire.enum_of("QueryOptions", name):
+            fields[name] = _wire.number(enum, value)
     return _wire.make("QueryOptions", **fields)
 
 

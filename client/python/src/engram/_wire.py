@@ -47,21 +47,35 @@ def parser(method: str) -> Any:
     return _CLASSES[SERVICE.methods_by_name[method].output_type.full_name].FromString
 
 
+def _choices(enum: str) -> list[str]:
+    values = _POOL.FindEnumTypeByName(f"engram.v1.{enum}").values
+    return [value.name[len(enum) + 1 :].lower() for value in list(values)[1:]]
+
+
 @cache
 def words(enum: str) -> NDArray[Any]:
-    """The word for each number of an enum, such as "no_match". Zero has an empty one."""
-    values = _POOL.FindEnumTypeByName(f"engram.v1.{enum}").values
-    return np.array([""] + [value.name[len(enum) + 1 :].lower() for value in list(values)[1:]])
+    """The word for each number of an enum that fits a byte, such as "no_match".
+
+    Zero has an empty one, and a number that only a newer server knows has "unspecified".
+    """
+    known = ["", *_choices(enum)]
+    return np.array(known + ["unspecified"] * (256 - len(known)))
 
 
 def word(enum: str, number: int) -> Any:
-    return str(words(enum)[number]) or None
+    return str(words(enum)[min(number, 255)]) or None
+
+
+def enum_of(message: str, field: str) -> str | None:
+    """The name of the enum that a field holds, if it holds one."""
+    enum = _CLASSES[f"engram.v1.{message}"].DESCRIPTOR.fields_by_name[field].enum_type
+    return None if enum is None else str(enum.name)
 
 
 def number(enum: str, text: object) -> int:
     if text is None:
         return 0
-    choices: list[str] = words(enum).tolist()[1:]
+    choices = _choices(enum)
     if not isinstance(text, str) or text not in choices:
         raise InvalidArgumentError(f"{enum.lower()}: {text!r} is not one of {', '.join(choices)}")
     return choices.index(text) + 1

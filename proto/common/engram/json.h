@@ -1,5 +1,8 @@
-#ifndef ENGRAM_CLI_OUTPUT_JSON_H_
-#define ENGRAM_CLI_OUTPUT_JSON_H_
+// The one JSON form of items, results, receipts and memories, and the writer beneath it. Not part
+// of the public interface.
+
+#ifndef ENGRAM_JSON_H_
+#define ENGRAM_JSON_H_
 
 #include <charconv>
 #include <concepts>
@@ -8,10 +11,14 @@
 #include <utility>
 
 #include "engram/notation.h"
-#include "files/io/json_writer.h"
-#include "output/text.h"
+#include "engram/types.h"
 
-namespace engram::cli {
+namespace engram {
+
+// Appends `text`, which must be UTF-8, in quotes. No control character is left for a terminal.
+void AppendJsonString(std::string_view text, std::string* out);
+// In the fewest digits that read back the same, and never "-0".
+void AppendNumber(double number, std::string* out);
 
 // A field's name with all that surrounds it, `,"name":"`, so that it takes one append.
 class FieldName {
@@ -48,7 +55,7 @@ class JsonObject {
     return *this;
   }
   JsonObject& Text(const FieldName& name, std::string_view text) {
-    files::AppendJsonString(text, &Field(name));
+    AppendJsonString(text, &Field(name));
     return *this;
   }
   JsonObject& Bool(const FieldName& name, bool value) {
@@ -71,7 +78,7 @@ class JsonObject {
     out_ += '"';
     return *this;
   }
-  // `append` writes one element.
+  // `append` writes one element to out().
   template <typename Elements, typename Append>
   JsonObject& Array(const FieldName& name, const Elements& elements, Append append) {
     Field(name) += '[';
@@ -82,6 +89,8 @@ class JsonObject {
     out_ += ']';
     return *this;
   }
+
+  std::string& out() { return out_; }
 
  private:
   // Starts a field, whose value the caller appends.
@@ -97,6 +106,18 @@ class JsonObject {
 
 inline JsonObject JsonLine(std::string& out) { return JsonObject(out, "}\n"); }
 
-}  // namespace engram::cli
+// Each adds the members of a value to an object, so that the caller can add others.
+void AddMembers(const Item& item, Notation notation, JsonObject& json);
+void AddMembers(const Result& result, Notation notation, JsonObject& json);  // but its revision
+void AddMembers(const Receipt& receipt, JsonObject& json);
+void AddMembers(const MemoryInfo& info, JsonObject& json);
 
-#endif  // ENGRAM_CLI_OUTPUT_JSON_H_
+// Appends an item as a line, which the file readers read back as the same item.
+inline void AppendJsonLine(const Item& item, Notation notation, std::string* out) {
+  JsonObject json = JsonLine(*out);
+  AddMembers(item, notation, json);
+}
+
+}  // namespace engram
+
+#endif  // ENGRAM_JSON_H_

@@ -1,0 +1,104 @@
+#include "engram/checks.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "engram/limits.h"
+#include "engram/status.h"
+#include "engram/utf8.h"
+
+namespace engram {
+namespace {
+
+bool IsName(std::string_view name) {
+  const auto starts = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
+  return !name.empty() && name.size() <= kMaxNameBytes && starts(name[0]) &&
+         std::all_of(name.begin(), name.end(),
+                     [&](char c) { return starts(c) || c == '-' || c == '.'; });
+}
+
+absl::Status CheckLabel(std::string_view text, const char* noun, size_t most) {
+  if (text.empty() || text.size() > most) {
+    return Invalid("has %d bytes, but %s has 1 to %d", text.size(), noun, most);
+  }
+  return IsUtf8(text) ? absl::OkStatus() : Invalid("%s is not UTF-8", Quoted(text));
+}
+
+absl::Status CheckWidth(std::string_view field, const Pattern& pattern, uint32_t width) {
+  if (pattern.width() == width) return absl::OkStatus();
+  if (pattern.empty()) return InvalidField(field, "is missing; the memory takes %d bits", width);
+  return InvalidField(field, "has %d bits, but the memory takes %d", pattern.width(), width);
+}
+
+}  // namespace
+
+absl::Status CheckSpec(const MemorySpec& spec) {
+  if (!IsName(spec.name)) {
+    return InvalidField(
+        "name",
+        "%s is not 1 to %d ASCII letters, digits, '_', '-' and '.' that start with a letter, "
+        "a digit or '_'",
+        Quoted(spec.name), kMaxNameBytes);
+  }
+  if (spec.key_bits == 0 || spec.key_bits > kMaxBits) {
+    return InvalidField("key_bits", "is %d, but must be 1 to %d", spec.key_bits, kMaxBits);
+  }
+  if (spec.value_bits > kMaxBits) {
+    return InvalidField("value_bits", "is %d, and the limit is %d", spec.value_bits, kMaxBits);
+  }
+  if (spec.coding && spec.model != Model::kHebb) {
+    return InvalidField("coding", "only a hebb memory has one, and this is %s", Name(spec.model));
+  }
+  if (spec.unknown && spec.model != Model::kExact) {
+    return InvalidField("unknown", "only an exact memory stores unknown bits, and this is %s",
+                        Name(spec.model));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status CheckId(std::string_view id) { return CheckLabel(id, "an id", kMaxIdBytes); }
+
+absl::Status CheckTags(std::span<const std::string> tags) {
+  if (tags.size() > kMaxTags) {
+    return InvalidField("tags", "there are %d, and the limit is %d", tags.size(), kMaxTags);
+  }
+  for (size_t i = 0; i < tags.size(); ++i) {
+    if (const absl::Status status = CheckLabel(tags[i], "a tag", kMaxTagBytes); !status.ok()) {
+      return WithDetail(At(absl::StrFormat("tags[%d]", i), status), error::kField, "tags");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status RepeatedId(std::string_view id, size_t first) {
+  return WithDetail(
+      InvalidField("id", "%s is also the id of items[%d], which differs", Quoted(id), first),
+      error::kOtherPosition, std::to_string(first));
+}
+
+absl::Status CheckDetails(const Item& item) {
+  if (const absl::Status id = item.id.empty() ? absl::OkStatus() : CheckId(item.id); !id.ok()) {
+    return InvalidField("id", "%s", id.message());
+  }
+  if (item.payload.size() > kMaxPayloadBytes) {
+    return InvalidField("payload", "has %d bytes, and the limit is %d", item.payload.size(),
+                        kMaxPayloadBytes);
+  }
+  return item.tags.empty() ? absl::OkStatus() : CheckTags(item.tags);
+}
+
+absl::Status CheckItem(const bits::Layout& layout, const Item& item) {
+  ENGRAM_RETURN_IF_ERROR(CheckWidth("key", item.key, layout.key_bits));
+  ENGRAM_RETURN_IF_ERROR(CheckWidth("value", item.value, layout.value_bits));
+  if (item.key.has_unknown() && !layout.unknown) {
+    return InvalidField("key",
+                        "has unknown bits, which only an exact memory created with "
+                        "unknown=wildcard or unknown=missing stores");
+  }
+  if (item.value.has_unknown()) {
+    return InvalidField("value", "a stored value may not have unknown bits");
+  }
+  return CheckDetails(item);
+}
+
+}  // namespace engram
