@@ -209,3 +209,18 @@ def test_an_export_stored_again_gives_identical_answers(server, tmp_path):
         outcomes.append((path.read_text(), server.json("recall", name, *cues, "--top", 5)))
     assert outcomes[0] == outcomes[1]
     assert [item["id"] for item in server.json("export", "copy")] == [row["id"] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "advice"),
+    [("0", "43794", "--header yes"), ('{"hash":1,"size":2}', '{"hash":3}', "--key-column")],
+)
+def test_a_doubtful_first_row_of_a_pipe_is_refused_however_late_the_second_comes(
+    server, first, second, advice
+):
+    server.run("create", "m", "--key-bits", 16)
+    script = f"(echo '{first}'; sleep 0.3; echo '{second}') | \"$@\""
+    store = server.command("store", "m", "--file", "-", "--notation", "int")
+    done = subprocess.run(["sh", "-c", script, "sh", *store], env=ENV, capture_output=True, text=True)
+    assert (done.returncode, server.json("info", "m")[0]["items"]) == (2, 0)
+    assert advice in done.stderr

@@ -184,3 +184,16 @@ memory = engram.Client("{server.address}").create_memory("m", key_bits=2)
 print(memory.store_many({{"a": [1, 0]}}).ids, memory.recall([1, None]).found)
 """
     assert run(sys.executable, "-c", script, env=ENV | {"PYTHONPATH": str(WHEEL)}) == "['a'] True\n"
+
+
+def test_what_could_be_paired_or_split_in_two_ways_is_refused(create):
+    memory = create(64)
+    keys = {"a": "0" * 16, "b": "f" * 16}
+    with pytest.raises(TypeError, match="by position or by index"):
+        memory.store_many(keys, tags=pd.Series({"b": ["spam"], "a": []}))
+    with pytest.raises(TypeError, match="ids: expected a list"):
+        memory.store_many(list(keys.values()), ids={key: id for id, key in keys.items()})
+    for bits in np.array([0, 1] * 64), [0, 1] * 64, pd.DataFrame({"bit": [0, 1] * 64}):
+        with pytest.raises(engram.InvalidArgumentError, match="several in a row"):
+            memory.store_many(bits)
+    assert not stored(memory)

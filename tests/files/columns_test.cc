@@ -37,6 +37,8 @@ TEST_F(Text, LabelsThatCouldBeDataNeedTheHeaderFlag) {
   options = {.notation = Notation::kInt};
   Gives("0\n1\n2\n", "0000 0001 0002");
   Gives("1\n43794\n", "0001 ab12");
+  is_ambiguous("0\n5\n43794\n", "0005 ab12", "0000 0005 ab12");
+  options = {.notation = Notation::kInt};
   is_ambiguous("0\r\n43794\r\n", "ab12", "0000 ab12");
   options = {.notation = Notation::kInt, .id_column = "1", .key_column = "2"};
   Gives("a,0\na longer id,1\n", "a=0000 a longer id=0001");
@@ -109,6 +111,7 @@ TEST_F(Text, AKeyMayHaveAColumnForEachByte) {
 TEST_F(Text, TheOnlyColumnLeftIsTheKey) {
   options = {.id_column = "file"};
   Gives("file,phash\na,00ff\n", "a=00ff");
+  EXPECT_NE(notes.find("taking the column \"phash\" as the key"), std::string::npos) << notes;
   Refuses("file,phash,dhash,ahash\na,00ff,ab12,0000\n", {"--key-column"});
 }
 

@@ -87,6 +87,10 @@ TEST_F(Text, JsonThatCouldBeMisreadIsRefused) {
   Refuses(R"(["00ff",,"ab12"])", {"entry 2", "empty"});
   Refuses(R"(["00ff" "ab12"])", {"entry 1", "expected JSON"});
   Refuses(R"(["00ff"] ["ab12"])", {"goes on"});
+  options = {.notation = Notation::kInt};
+  Refuses(R"({"hash":43794,"size":255})", {"--key-column", "--format json"});
+  options.format = Format::kJson;
+  Gives(R"({"hash":43794,"size":255})", "hash=ab12 size=00ff");
   options = {.key_column = "hash"};
   Refuses(R"(["00ff"])", {"no row has the field \"hash\""});
   options = {};

@@ -185,9 +185,13 @@ absl::StatusOr<std::unique_ptr<Sqlite>> OpenWriter(const DataDirectory& director
   ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> witness, ReadWitness(directory));
   ENGRAM_RETURN_IF_ERROR(CheckNoCommitIsLost(*db, witness));
   ENGRAM_RETURN_IF_ERROR(CheckStructure(*db));
-  // Release 1 made the database, or has had it since the upgrade.
+  // Release 1 made the database, or has had it since the upgrade. With the witness deleted, as for
+  // a restored copy, nothing says that it has not.
+  ENGRAM_ASSIGN_OR_RETURN(const bool has_witness, directory.Has(kWitness));
+  ENGRAM_ASSIGN_OR_RETURN(const Summary summary, LoadSummary(*db));
   ENGRAM_ASSIGN_OR_RETURN(const uint64_t vacuum, db->Number("PRAGMA auto_vacuum"));
-  if (vacuum != kIncrementalVacuum || witness.size() == 1) {
+  if (vacuum != kIncrementalVacuum || witness.size() == 1 ||
+      (!has_witness && summary.commits != 0)) {
     ENGRAM_RETURN_IF_ERROR(Upgrade(directory, std::move(db)));
     ENGRAM_ASSIGN_OR_RETURN(db, Sqlite::Open(directory.Path(kDatabase)));
   }

@@ -57,6 +57,7 @@ class Input {
 
   // Unless it may wait, a read that lacks input consumes nothing and gives NotYet().
   void set_may_wait(bool may_wait) { may_wait_ = may_wait; }
+  bool may_wait() const { return may_wait_; }
 
   // The bytes up to and including the next CR or LF, or End(). The LF of a CRLF comes by itself,
   // and does not count as a line.

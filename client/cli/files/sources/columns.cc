@@ -176,6 +176,10 @@ absl::StatusOr<Columns> ColumnsOfHeader(const Cells& header, char delimiter,
     const std::vector<size_t>& parts = columns.key_parts;
     columns.parts_out_of_order =
         std::adjacent_find(parts.begin(), parts.end(), descends) != parts.end();
+    columns.left_for_key =
+        free.size() == 1 ? "the column " + Quoted(header[free[0]])
+                         : absl::StrFormat("the columns from %s to %s", Quoted(header[free[0]]),
+                                           Quoted(header[free.back()]));
     if (header[0].empty() && !IsTaken(columns, 0)) columns.unread = "1, which has no name";
     return columns;
   }

@@ -26,9 +26,10 @@ struct Columns {
   std::vector<size_t> key_parts;
   std::vector<size_t> value_parts;
   bool parts_out_of_order = false;  // by the numbers in their names
-  std::string unread;               // the names of those that hold no field, for a message
-  std::optional<Field> rest;        // the text that runs to the end of a line of words
-  size_t loose = kNoColumn;         // a text column whose end no pattern marks before `rest` begins
+  std::string left_for_key;  // the columns that hold the key only by being left over, for a message
+  std::string unread;        // the names of those that hold no field, for a message
+  std::optional<Field> rest;  // the text that runs to the end of a line of words
+  size_t loose = kNoColumn;   // a text column whose end no pattern marks before `rest` begins
 };
 
 // The number from 1 that a --key-column or its like gives, if it is not a name.

@@ -117,7 +117,15 @@ absl::Status JsonRows::BeginObject(std::string_view bytes, size_t start, size_t 
           "(for one item use --format jsonl; write a map as a list of objects)",
           input_->name());
     }
-    if (!has_field) Enter(bytes, start);
+    if (has_field) return absl::OkStatus();
+    // On a pipe more rows may be on their way, and any row of numbers would pass for a map.
+    if (!context_->options.format && (!input_->size() || IsDecimal(context_->options.notation))) {
+      return Invalid(
+          "%s: could be a row that has no \"key\", or a map of ids to keys (for a row use "
+          "--key-column; for a map, --format json)",
+          input_->name());
+    }
+    Enter(bytes, start);
     return absl::OkStatus();
   }
   const char* const bracket = (key ? key : objects)->data();

@@ -138,7 +138,8 @@ class TableSource final : public Source {
 
   // Handles a row that no data came before: data, a header, or something to hold against the file
   // unless a header follows.
-  absl::Status Begin(std::string_view row, Item* item) {
+  absl::Status Begin(std::string_view line, Item* item) {
+    const std::string row(line);  // looking ahead may move the input's buffer
     if (const std::string_view text = Trim(row); text.size() == 5 && text.starts_with("sep=")) {
       delimiters_.assign(1, text[4]);  // Excel's way to name the delimiter
       return absl::OkStatus();
@@ -189,8 +190,9 @@ class TableSource final : public Source {
   }
 
   // Refuses a first row that reads as data, if its key may as well be pandas' label for the column
-  // and the next row, where it has arrived, holds far longer text there.
+  // and one of the next rows that have arrived holds far longer text there.
   absl::Status CheckNotLabels(std::string_view row) {
+    constexpr size_t kRowsCompared = 20;
     const char delimiter = SplitBest(row);
     const Cells& cells = splitter_.cells();
     const Labels labels = FindLabels(cells);
@@ -208,11 +210,18 @@ class TableSource final : public Source {
       return sum;
     };
     const size_t most = length() + 2;
+    // A cue is answered at once, but what is stored must not depend on when the next row arrives.
+    const bool waits = context_.purpose == Purpose::kStore && input_.may_wait();
     std::string_view next;
-    ENGRAM_RETURN_IF_ERROR(input_.Peek(0, &next));
-    next.remove_prefix(std::min(next.find_first_not_of("\r\n"), next.size()));
-    splitter_.Split(next.substr(0, next.find_first_of("\r\n")), delimiter);
-    const bool doubtful = length() > most;
+    ENGRAM_RETURN_IF_ERROR(input_.Peek(waits ? std::size("\r\n") : 0, &next));
+    bool doubtful = false;
+    for (size_t rows = 0; rows < kRowsCompared && !doubtful; ++rows) {
+      next.remove_prefix(std::min(next.find_first_not_of("\r\n"), next.size()));
+      const std::string_view line = next.substr(0, next.find_first_of("\r\n"));
+      next.remove_prefix(line.size());
+      splitter_.Split(line, delimiter);
+      doubtful = length() > most;
+    }
     splitter_.Split(row, delimiter);
     if (!doubtful) return absl::OkStatus();
     return Invalid(
@@ -311,6 +320,10 @@ class TableSource final : public Source {
     if (!guessed_header_.empty()) {
       context_.Note(
           absl::StrFormat("%s: taking %s as the header", Line(header_line_), guessed_header_));
+    }
+    if (context_.purpose == Purpose::kStore && !columns_->left_for_key.empty()) {
+      context_.Note(absl::StrFormat("%s: taking %s as the key, since no flag chose one",
+                                    input_.name(), columns_->left_for_key));
     }
     if (context_.purpose == Purpose::kStore && !columns_->unread.empty()) {
       context_.Note(

@@ -66,11 +66,19 @@ def line_up(columns: Mapping[str, Any]) -> tuple[dict[str, Any], list[Any] | Non
             raise TypeError(f"{field}: a set has no order to pair it with {others}; give a list")
     lined_up = dict(columns)
     first_field, first = next(iter(columns.items()))
+    if isinstance(columns.get("ids"), Mapping):
+        raise TypeError("ids: expected a list, not a mapping")
     ids = cells(lined_up.pop("ids"), "ids") if "ids" in columns else None
     if isinstance(first, Mapping):
         if ids is not None:
             raise TypeError(f"ids: {first_field} is a mapping, whose keys are the ids already")
         ids = list(first)
+        for field, column in lined_up.items():
+            if hasattr(column, "iloc"):
+                raise TypeError(
+                    f"{field}: pandas' rows could go with {first_field} by position or by index; "
+                    "give .to_list() or .to_dict()"
+                )
     for field, column in lined_up.items():
         if isinstance(column, Mapping):
             if ids is None:

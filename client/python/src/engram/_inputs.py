@@ -43,8 +43,9 @@ def columns(
     if not counted and all(_could_be_one(entries, width) for _, entries, width in sides):
         field, entries, width = sides[0]
         raise InvalidArgumentError(
-            f"{field}: this could be one pattern of {width} bits, or {len(entries)} patterns; for "
-            "one, put it in a list; for many, give them as text, bytes or a Patterns"
+            f"{field}: this could be one pattern of {width} bits (or several in a row), or "
+            f"{len(entries)} patterns; for bits, give a list for each pattern; for numbers, give "
+            "them as text, bytes or a Patterns"
         )
     return {field: _column(entries, width, field) for field, entries, width in sides}
 
@@ -68,9 +69,14 @@ def _entries(patterns: PatternsLike, width: int, field: str) -> Patterns | Entri
 
 
 def _could_be_one(entries: Patterns | Entries, width: int) -> bool:
-    """Whether a batch of several patterns would also do as a single one."""
-    if isinstance(entries, Patterns) or not 1 < len(entries) <= width:
+    """Whether a batch of several patterns would also do as a single one, or as loose bits."""
+    if isinstance(entries, Patterns) or len(entries) <= 1:
         return False
+    if len(entries) > width:
+        # The first few settle it for nearly every batch.
+        return width > 1 and all(
+            isinstance(entry, int | np.integer) and entry in (0, 1) for entry in entries
+        )
     try:
         fits = len(entries) * np.size(entries[0]) in (width, bytes_for(width))
         return fits and bool(_from_one(entries, width))
