@@ -23,8 +23,10 @@ struct Position {
   uint64_t revision = 0;
   // Items are numbered in the order stored, which is their age. Numbers are never reused.
   uint64_t next_sequence = 0;
-  // That of the last revision. It tells two histories apart, where a database went back in time and
-  // then came as far again. An exclusive journal cannot do that, so it ignores stamps and gives 0.
+  // A random number that the last revision was committed with. A shared database can lose its last
+  // revisions, in a failover or a restore, and then take others under the same numbers. A replica
+  // that holds the lost revision 7 sees by the stamp that the database's revision 7 is another one.
+  // An exclusive journal has no replicas, so its stamps are all 0.
   uint64_t stamp = 0;
 
   friend bool operator==(const Position&, const Position&) = default;

@@ -34,15 +34,19 @@ struct ScanCue {
   uint32_t keep;
   uint32_t planes;
 
-  // By weight, with Q = planes, a score starts at 2^Q - 1 - |key| and gains twice each slice of the
-  // shorter list. Over the cue's zeros it ends at 2^Q - 1 - |cue| + distance. Over its ones it ends
-  // at the complement of one more than that.
+  // The rest of the cue is for the scan by weight, which can only add. So a block keeps each key's
+  // weight as M - |key|, where M is the greatest number of `planes` digits. An item's score starts
+  // there, and each slice of the shorter list adds 2 to it if the item has a 1 in that slice:
+  //   if the list is the cue's zeros, the score ends at M - |cue| + distance;
+  //   if the list is the cue's ones, it ends at M + |cue| - distance.
+  // Either way, one comparison of the score with a constant says whether the item is near enough.
   bool has_weight;
   uint32_t shorter_start = 0;
   uint32_t shorter_count = 0;
-  uint64_t over_ones = 0;  // all bits set if so
-  // An item is within the bound if score + this + over_ones carries out just when over_ones is set.
-  // Each digit fills a word, since the kernel is too short to afford unpacking them.
+  uint64_t over_ones = 0;  // all bits are set if the list is the cue's ones
+  // The comparison is an addition of this number, whose last carry says that the score is large.
+  // A large score is far over the zeros, and near over the ones. Each binary digit fills a word,
+  // since the kernel is too short to afford unpacking them.
   std::array<uint64_t, SliceMap::kMostPlanes + 1> addend{};
 
   int32_t bound = -1;

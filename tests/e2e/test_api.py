@@ -280,7 +280,9 @@ def test_an_error_gives_its_field_and_positions_as_data(server):
         ("Recall", {"cues": texts("000111"), "options": {"tags": ["a", ""]}}, {"field": "tags"}),
         ("DeleteItems", {"ids": ["a", "b", ""]}, {"field": "ids", "position": "2"}),
     ]:
-        error = refused(lambda given, name=method: getattr(stock, name)(memory="m", **given), fields)
+        error = refused(
+            lambda given, name=method: getattr(stock, name)(memory="m", **given), fields
+        )
         assert dict(error.trailing_metadata()) == {f"engram-{k}": v for k, v in details.items()}
 
 
@@ -296,7 +298,11 @@ def test_a_field_that_the_server_does_not_know_is_refused_at_any_depth(server):
     for method, request, place in [
         ("Recall", name + part(2, one) + unknown, "RecallRequest"),
         ("Recall", name + part(2, one) + part(4, unknown), "QueryOptions"),
-        ("Store", name + part(2, part(2, one)) + part(2, part(2, one + unknown)), "items[1]: Pattern"),
+        (
+            "Store",
+            name + part(2, part(2, one)) + part(2, part(2, one + unknown)),
+            "items[1]: Pattern",
+        ),
         ("CreateMemory", part(1, part(1, b"n") + b"\x18\x01" + unknown), "MemorySpec"),
     ]:
         call = stock.channel.unary_unary(f"/engram.v1.EngramService/{method}")

@@ -221,6 +221,8 @@ def test_a_doubtful_first_row_of_a_pipe_is_refused_however_late_the_second_comes
     server.run("create", "m", "--key-bits", 16)
     script = f"(echo '{first}'; sleep 0.3; echo '{second}') | \"$@\""
     store = server.command("store", "m", "--file", "-", "--notation", "int")
-    done = subprocess.run(["sh", "-c", script, "sh", *store], env=ENV, capture_output=True, text=True)
+    done = subprocess.run(
+        ["sh", "-c", script, "sh", *store], env=ENV, capture_output=True, text=True
+    )
     assert (done.returncode, server.json("info", "m")[0]["items"]) == (2, 0)
     assert advice in done.stderr

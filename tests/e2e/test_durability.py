@@ -158,7 +158,7 @@ def test_the_sync_comes_before_the_acknowledgement(tmp_path, monkeypatch):
 
 @pytest.fixture
 def fault(tmp_path, monkeypatch):
-    """The file that controls tests/storage/faulty_disk.cc in servers started from now on."""
+    """The file that controls tests/journal/faulty_disk.cc in servers started from now on."""
     monkeypatch.setitem(harness.ENV, "LD_PRELOAD", str(harness.BIN / "faulty_disk.so"))
     monkeypatch.setitem(harness.ENV, "FAULTY_DISK", str(tmp_path / "fault"))
     monkeypatch.setitem(harness.ENV, "ASAN_OPTIONS", "verify_asan_link_order=0")

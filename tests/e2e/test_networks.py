@@ -174,7 +174,9 @@ def test_a_full_delta_memory_says_that_it_mends_nothing(server):
     chance = random.Random(1)
     keys = [f"{chance.getrandbits(256):064x}\n" for _ in range(256)]
     server.run("create", "d", "--key-bits", 256, "--model", "delta")
-    assert "warning" not in server.run("store", "d", "--file", "-", input="".join(keys[:100])).stderr
+    assert (
+        "warning" not in server.run("store", "d", "--file", "-", input="".join(keys[:100])).stderr
+    )
     assert [server.json("info", "d")[0][name] for name in ("recalled", "mended")] == [64, 64]
     warning = server.run("store", "d", "--file", "-", input="".join(keys)).stderr
     assert "it mends 0 of 64 sampled items" in warning

@@ -121,7 +121,9 @@ def test_many_calls_that_match_everything_are_all_answered_by_a_full_server(serv
     fill_with_ballast(stock)
 
     def recall(_):
-        reply = stock.Recall(memory="m", cues=texts("0" * 64) * 4, options={"radius": 64}, form=form)
+        reply = stock.Recall(
+            memory="m", cues=texts("0" * 64) * 4, options={"radius": 64}, form=form
+        )
         if form == "FORM_PACKED":
             return reply.packed_results.items.ids[0], len(reply.packed_results.truncated)
         return reply.results[0].matches[0].item.id, sum(r.truncated for r in reply.results)
@@ -174,7 +176,9 @@ def test_large_requests_that_arrive_at_once_are_handled_or_shed(server, streamed
         own = Stock(server.address)
         while True:
             try:
-                return len((next(own.StreamStore([request])) if streamed else own.Store(**request)).ids)
+                return len(
+                    (next(own.StreamStore([request])) if streamed else own.Store(**request)).ids
+                )
             except grpc.RpcError as error:
                 assert was_shed(error), error.details()
 
@@ -205,7 +209,10 @@ def test_compressed_requests_are_unpacked_within_the_limits(server, compression)
 
 def test_readers_and_writers_of_a_full_server_do_not_wait_for_each_other_for_ever(server):
     def batch(number, seed=0):
-        return {"ids": [f"{number}.{i}" for i in range(16384)], "keys": keys(number + seed, 16384, 64)}
+        return {
+            "ids": [f"{number}.{i}" for i in range(16384)],
+            "keys": keys(number + seed, 16384, 64),
+        }
 
     stock = Stock(server.address)
     stock.CreateMemory(spec={"name": "m", "key_bits": 64})

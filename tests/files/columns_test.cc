@@ -79,7 +79,8 @@ TEST_F(Text, AKeyMayHaveAColumnForEachBit) {
   Gives("p3,p2,p1,p0\n1,0,1,1\n", "1011");
   options = {.tags_column = "label"};
   Gives("label,p0,p1,p2,p3\n7,1,0,1,1\n2,0,0,0,1\n", "1011#7 0001#2");
-  EXPECT_EQ(notes, "");
+  EXPECT_TRUE(notes.ends_with(
+      R"(taking the columns from "p0" to "p3" as the key, since no flag chose one)"));
   options = {.id_column = "1"};
   Gives("a,1,0,1,1\nb,0,0,0,1\n", "a=1011 b=0001");
   spec.unknown = Unknown::kMissing;

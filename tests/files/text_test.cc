@@ -223,12 +223,12 @@ TEST_F(Text, RefusesWhatTheServerWould) {
   Refuses("tags,key\n\xe9,00ff\n", {"line 2", "UTF-8", "--encoding"});
   const std::string longest(kMaxIdBytes, 'x');
   Gives("id,key\n" + longest + ",00ff\n", longest + "=00ff");
-  Refuses("id,key\n" + longest + "x,00ff\n", {"limit is 255"});
-  Refuses("tags,key\n" + longest + "x,00ff\n", {"limit is 255"});
+  Refuses("id,key\n" + longest + "x,00ff\n", {"has 256 bytes", "an id has 1 to 255"});
+  Refuses("tags,key\n" + longest + "x,00ff\n", {"has 256 bytes", "a tag has 1 to 255"});
   Refuses("key,payload\n00ff," + std::string(kMaxPayloadBytes + 1, 'x'), {"limit is 1048576"});
   std::string tags;
   for (size_t i = 0; i <= kMaxTags; ++i) tags += std::to_string(i) + ";";
-  Refuses("key,tags\n00ff," + tags, {"64 tags"});
+  Refuses("key,tags\n00ff," + tags, {"(tags): there are 65, and the limit is 64"});
   spec.unknown = Unknown::kWildcard;
   Gives("????????00000000\n", "????????00000000");
 }

@@ -1,4 +1,4 @@
-// The contract of storage/journal.h, which every backend must keep.
+// The contract of journal/journal.h, which every backend must keep.
 
 #include <gtest/gtest.h>
 

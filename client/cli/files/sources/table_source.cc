@@ -44,7 +44,7 @@ class TableSource final : public Source {
         return unexplained_.ok() ? status : unexplained_;
       }
       if (!in_data_) {
-        ENGRAM_RETURN_IF_ERROR(Begin(row, item));
+        ENGRAM_RETURN_IF_ERROR(ReadOpeningRow(row, item));
         if (in_data_) return absl::OkStatus();
       } else if (columns_) {
         return parser_.ParseCells(row, item);
@@ -136,9 +136,13 @@ class TableSource final : public Source {
     return first;
   }
 
-  // Handles a row that no data came before: data, a header, or something to hold against the file
-  // unless a header follows.
-  absl::Status Begin(std::string_view line, Item* item) {
+  // Decides what a row is while no data has been seen. It tries these in turn:
+  //   1. The row is a header, by its names. It then replaces any header above it.
+  //   2. It is the first row of data, which goes into `item`.
+  //   3. It is a comment.
+  //   4. It is a title, or a header that has no known name. Its error is kept, and is reported
+  //      later unless a header turns up.
+  absl::Status ReadOpeningRow(std::string_view line, Item* item) {
     const std::string row(line);  // looking ahead may move the input's buffer
     if (const std::string_view text = Trim(row); text.size() == 5 && text.starts_with("sep=")) {
       delimiters_.assign(1, text[4]);  // Excel's way to name the delimiter
