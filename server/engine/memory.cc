@@ -154,7 +154,7 @@ absl::StatusOr<StoreOutcome> Memory::Store(const ItemList& batch,
     std::sort(edit.removed.begin(), edit.removed.end());
     return edit;
   };
-  ENGRAM_ASSIGN_OR_RETURN(auto after, Submit(judge, task));
+  ENGRAM_ASSIGN_OR_RETURN(auto after, Submit(judge, task, ram));
   return StoreOutcome{std::move(after), std::move(judgement.fates),
                       std::move(judgement.blocking_ids)};
 }
@@ -174,17 +174,22 @@ absl::StatusOr<DeleteOutcome> Memory::Delete(std::span<const std::string_view> i
     std::sort(edit.removed.begin(), edit.removed.end());
     return edit;
   };
-  ENGRAM_ASSIGN_OR_RETURN(const auto after, Submit(judge, task));
+  ENGRAM_ASSIGN_OR_RETURN(const auto after, Submit(judge, task, ram));
   return DeleteOutcome{after->revision(), std::move(deleted)};
 }
 
 // A write never waits for RAM while it holds up others, so it leaves the line to wait for merges.
-absl::StatusOr<std::shared_ptr<const Snapshot>> Memory::Submit(Judge judge, Task& task) {
+absl::StatusOr<std::shared_ptr<const Snapshot>> Memory::Submit(Judge judge, Task& task,
+                                                               Claim& ram) {
   for (;;) {
     Write write{judge, task};
     writes_.Submit(write, [this](std::span<Write* const> group) { Settle(group); });
     if (!WasShed(write.outcome.status())) return std::move(write.outcome);
+    // What it worked in is free by now, and the merge may need that.
+    const size_t needed = ram.bytes();
+    ram.Shrink(0);
     ENGRAM_RETURN_IF_ERROR(around_.budget.AwaitCleanup(task));
+    ENGRAM_RETURN_IF_ERROR(ram.Resize(needed));
   }
 }
 

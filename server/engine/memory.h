@@ -97,7 +97,7 @@ class Memory {
     absl::Status outcome;
   };
 
-  absl::StatusOr<std::shared_ptr<const Snapshot>> Submit(Judge judge, Task& task);
+  absl::StatusOr<std::shared_ptr<const Snapshot>> Submit(Judge judge, Task& task, Claim& ram);
   void Settle(std::span<Write* const> writes);
   // These need write_mutex_.
   absl::Status Commit(std::span<Write* const> writes);

@@ -218,11 +218,11 @@ def test_an_export_stored_again_gives_identical_answers(server, tmp_path):
 def test_a_doubtful_first_row_of_a_pipe_is_refused_however_late_the_second_comes(
     server, first, second, advice
 ):
-    server.run("create", "m", "--key-bits", 16)
+    server.run("create", "n", "--key-bits", 16)
     script = f"(echo '{first}'; sleep 0.3; echo '{second}') | \"$@\""
-    store = server.command("store", "m", "--file", "-", "--notation", "int")
+    store = server.command("store", "n", "--file", "-", "--notation", "int")
     done = subprocess.run(
         ["sh", "-c", script, "sh", *store], env=ENV, capture_output=True, text=True
     )
-    assert (done.returncode, server.json("info", "m")[0]["items"]) == (2, 0)
+    assert (done.returncode, server.json("info", "n")[0]["items"]) == (2, 0)
     assert advice in done.stderr

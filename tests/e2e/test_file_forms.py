@@ -105,7 +105,8 @@ def test_the_limit_on_a_row_holds_after_decompression(server, start):
     bomb = gzip.compress(start) + gzip.compress(b"0" * 2**24) * 1024  # 16 GiB
     memory = Memory(server, 16)
     memory.refuses(written(memory, "bomb", bomb), "16 MiB")
-    assert b"16 MiB" in piped(memory, bomb).stderr
+    map_flags = ["--format", "json"] if start.startswith(b"{") else []
+    assert b"16 MiB" in piped(memory, bomb, *map_flags).stderr
 
 
 def test_text_in_another_encoding_is_never_guessed(server):

@@ -242,7 +242,7 @@ def test_added_tags_are_checked_with_the_file(server, tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("key,tags\n00ff,\nab12," + ";".join(map(str, range(64))))
     memory = Memory(server, 16)
-    memory.refuses(path, "line 3", "64 tags", "--tag", flags=["--tag", "x"])
+    memory.refuses(path, "line 3", "65, and the limit is 64", "--tag", flags=["--tag", "x"])
     memory.refuses(path, "--tag", "empty", flags=["--tag", ""])
     memory.refuses(path, "--tag", "limit is 255", flags=["--tag", "x" * 256])
     assert sorted(len(item["tags"]) for item in memory.store(path, "--tag", "7")) == [1, 64]

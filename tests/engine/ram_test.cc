@@ -63,6 +63,24 @@ TEST(RamBudget, TasksThatGrowStepByStepNeitherOverdrawItNorAllWaitForEachOther) 
   }
 }
 
+TEST(RamBudget, AWaitingMergeLetsALoneCallFinish) {
+  RamBudget budget(0);
+  const size_t most_of_it = budget.usage().free / 5 * 3;
+  Task call(budget);
+  Claim claim(call);
+  ASSERT_TRUE(claim.Resize(most_of_it).ok());
+  call.Yield();
+  std::thread merging([&] {
+    Task merge(
+        budget, [] { return false; }, Task::Kind::kMerge);
+    EXPECT_TRUE(Claim(merge).Resize(most_of_it).ok());
+  });
+  while (budget.usage().longest_wait.count() == 0) std::this_thread::yield();
+  EXPECT_EQ(claim.Grow(2 * kMiB), absl::OkStatus());
+  claim.Shrink(0);
+  merging.join();
+}
+
 TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
   Restart(200'000);
   Create({.key_bits = 256});

@@ -188,7 +188,14 @@ absl::Status RamBudget::Await(std::unique_lock<std::mutex>& lock, Task& task, si
     for (const Task* other : waiting_) stuck += other->taken_;
     const bool blocks_leader =
         leader_wants_ != 0 && leader_ != &task && !IsSmall(task.taken_) && stuck > RoomNow();
-    if (blocks_leader) return ShortOfRam();
+    if (blocks_leader) {
+      // A merge can wait for one call to finish, but not for a crowd.
+      if (leader_->kind_ != Task::Kind::kMerge || waiting_.size() > 2 || !MayLead(task)) {
+        return ShortOfRam();
+      }
+      leader_ = &task;
+      continue;
+    }
     if (Clock::now() > start + kLongestWait) {
       return Shed("the server is overloaded (--max-memory), and this waited too long; try again");
     }
