@@ -243,8 +243,8 @@ def test_added_tags_are_checked_with_the_file(server, tmp_path):
     path.write_text("key,tags\n00ff,\nab12," + ";".join(map(str, range(64))))
     memory = Memory(server, 16)
     memory.refuses(path, "line 3", "65, and the limit is 64", "--tag", flags=["--tag", "x"])
-    memory.refuses(path, "--tag", "empty", flags=["--tag", ""])
-    memory.refuses(path, "--tag", "limit is 255", flags=["--tag", "x" * 256])
+    memory.refuses(path, "--tag", "has 0 bytes", flags=["--tag", ""])
+    memory.refuses(path, "--tag", "a tag has 1 to 255", flags=["--tag", "x" * 256])
     assert sorted(len(item["tags"]) for item in memory.store(path, "--tag", "7")) == [1, 64]
 
 

@@ -215,9 +215,12 @@ class TableSource final : public Source {
     };
     const size_t most = length() + 2;
     // A cue is answered at once, but what is stored must not depend on when the next row arrives.
-    const bool waits = context_.purpose == Purpose::kStore && input_.may_wait();
+    const bool waits = context_.purpose == Purpose::kStore;
+    const bool might_wait = input_.may_wait();
+    input_.set_may_wait(true);
     std::string_view next;
     ENGRAM_RETURN_IF_ERROR(input_.Peek(waits ? std::size("\r\n") : 0, &next));
+    input_.set_may_wait(might_wait);
     bool doubtful = false;
     for (size_t rows = 0; rows < kRowsCompared && !doubtful; ++rows) {
       next.remove_prefix(std::min(next.find_first_not_of("\r\n"), next.size()));
