@@ -3,7 +3,6 @@
 #include <google/protobuf/arena.h>
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <utility>
 
@@ -75,24 +74,13 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
     ENGRAM_RETURN_IF_ERROR(Parse(std::move(bytes), request, ram));
     ENGRAM_RETURN_IF_ERROR(wire::CheckKnown(request));
 
-    std::unique_ptr<Message> response = SwapSpare(nullptr);
-    if (!response) response.reset(response_.New());
+    const std::unique_ptr<Message> response(response_.New());
     const auto send = [&](const Message& next) {
       const Bytes serialized = Serialize(next);
       return call.Send([&] { return wire.Send(serialized); });
     };
     ENGRAM_RETURN_IF_ERROR(handler_({request, *response, call.task(), ram, send}));
-    Bytes last = Serialize(*response);
-    if (many_requests_ && ram.bytes() <= call.task().budget().headroom() / 64) {
-      response->Clear();
-      SwapSpare(std::move(response));
-    }
-    return last;
-  }
-
-  std::unique_ptr<Message> SwapSpare(std::unique_ptr<Message> response) const {
-    const std::lock_guard lock(spare_mutex_);
-    return std::exchange(spare_, std::move(response));
+    return Serialize(*response);
   }
 
   api::Guard& guard_;
@@ -103,10 +91,6 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
   const Message& response_;
   const bool many_requests_;
   const bool many_responses_;
-  // An emptied response keeps its parts, so a stream that reuses one allocates nothing for each id.
-  // The method keeps it, because one for each idle stream would add up.
-  mutable std::mutex spare_mutex_;
-  mutable std::unique_ptr<Message> spare_;
 };
 
 }  // namespace
