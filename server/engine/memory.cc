@@ -69,7 +69,7 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Memory::Read() const {
   return current;
 }
 
-void Memory::Publish(std::shared_ptr<const Snapshot> next) {
+void Memory::Publish(const std::shared_ptr<const Snapshot>& next) {
   RamBudget& budget = around_.budget;
   std::shared_ptr<const Snapshot> old;
   {
@@ -250,7 +250,7 @@ absl::Status Memory::Commit(std::span<Write* const> writes) {
     maybe_behind_ = true;
     ENGRAM_RETURN_IF_ERROR(around_.journal.Commit(id_, pending.revisions));
     pending.growth.Set({});
-    Publish(std::move(pending.snapshot));
+    Publish(pending.snapshot);
     maybe_behind_ = false;
     return absl::OkStatus();
   } catch (const std::bad_alloc&) {

@@ -105,7 +105,7 @@ class Memory {
   // These need publish_mutex_.
   absl::Status Reload();
   bool IsWorthLoading(const Unloaded& unloaded, std::optional<journal::Position> seen) const;
-  void Publish(std::shared_ptr<const Snapshot> next);
+  void Publish(const std::shared_ptr<const Snapshot>& next);
 
   const Surroundings& around_;
   const journal::MemoryId id_;

@@ -94,7 +94,7 @@ absl::StatusOr<std::string> Reader::List(std::string_view page_token, size_t pag
   uint64_t from = 0;
   if (absl::string_view rest(page_token.data(), page_token.size());
       !rest.empty() && !(absl::ConsumePrefix(&rest, prefix) && absl::SimpleAtoi(rest, &from))) {
-    return Invalid("page_token: %s is not from this memory", Quoted(page_token));
+    return InvalidField("page_token", "%s is not from this memory", Quoted(page_token));
   }
   const ItemSet& items = snapshot_->items();
   size_t left = page_size == 0 ? kPageSize : page_size;

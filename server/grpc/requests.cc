@@ -14,10 +14,10 @@ namespace {
 constexpr std::string_view kNoValues = "the memory is auto-associative, so its items have no value";
 
 absl::Status CheckBatch(std::string_view field, size_t count) {
-  if (count == 0) return Invalid("%s: the batch is empty", field);
+  if (count == 0) return InvalidField(field, "the batch is empty");
   if (count <= kMaxBatch) return absl::OkStatus();
-  return Invalid("%s: the batch has %d entries, and the limit is %d; split it", field, count,
-                 kMaxBatch);
+  return InvalidField(field, "the batch has %d entries, and the limit is %d; split it", count,
+                      kMaxBatch);
 }
 
 // One side of the cues of a request, in either of its forms.
@@ -38,19 +38,22 @@ struct CueColumn {
   // Sizes `cues` unless another column has.
   absl::Status ReadInto(std::vector<Cue>& cues, engine::Claim& ram) const {
     const absl::StatusOr<size_t> packed_count = wire::Count(packed, width);
-    if (!packed_count.ok()) return At(absl::StrFormat("packed_%s", field), packed_count.status());
+    if (!packed_count.ok()) {
+      return InvalidField(absl::StrFormat("packed_%s", field), "%s",
+                          packed_count.status().message());
+    }
     if (!plain.empty() && *packed_count != 0) {
-      return Invalid("%s: give this or packed_%s, not both", field, field);
+      return InvalidField(field, "give this or packed_%s, not both", field);
     }
     const size_t count = plain.size() + *packed_count;
     ENGRAM_RETURN_IF_ERROR(CheckBatch(field, count));
     if (!cues.empty() && count != cues.size()) {
-      return Invalid("%s: has %d entries, but cues has %d", field, count, cues.size());
+      return InvalidField(field, "has %d entries, but cues has %d", count, cues.size());
     }
     // "0x1" is a short way to write a wide pattern.
     if (count * BytesFor(width) > kMaxRequestBytes) {
-      return Invalid("%s: the patterns take more than %d bytes; split the batch", field,
-                     kMaxRequestBytes);
+      return InvalidField(field, "the patterns take more than %d bytes; split the batch",
+                          kMaxRequestBytes);
     }
     const size_t copies = plain.empty() && packed.known().empty() ? 1 : 2;  // with a mask
     ENGRAM_RETURN_IF_ERROR(ram.Grow(count * (sizeof(Cue) + 16 + copies * 8 * WordsFor(width))));
@@ -98,7 +101,7 @@ absl::StatusOr<QueryRequest> ReadQuery(const v1::CompleteRequest& request, const
   const CueColumn values{"value_cues", request.value_cues(), request.packed_value_cues(),
                          spec.value_bits, &Cue::value};
   if (values.given() && !spec.hetero()) {
-    return Invalid("value_cues: the memory is auto-associative, so it has no values");
+    return InvalidField("value_cues", "the memory is auto-associative, so it has no values");
   }
   return ReadCommon(request, spec, QueryCall::kComplete, values.given() ? &values : nullptr, ram);
 }
@@ -107,18 +110,19 @@ absl::StatusOr<size_t> CountItems(const v1::StoreRequest& request, const MemoryS
                                   engine::Claim& ram) {
   const v1::PackedItems& packed = request.packed_items();
   if (!spec.hetero() && !packed.values().bits().empty()) {
-    return Invalid("packed_items: values: %s", kNoValues);
+    return InvalidField("packed_items", "values: %s", kNoValues);
   }
   const absl::StatusOr<size_t> packed_count = wire::Count(packed, spec.key_bits, spec.value_bits);
-  if (!packed_count.ok()) return At("packed_items", packed_count.status());
+  if (!packed_count.ok())
+    return InvalidField("packed_items", "%s", packed_count.status().message());
   if (!request.items().empty() && *packed_count != 0) {
-    return Invalid("items: give this or packed_items, not both");
+    return InvalidField("items", "give this or packed_items, not both");
   }
   const size_t count = request.items().size() + *packed_count;
   ENGRAM_RETURN_IF_ERROR(CheckBatch("items", count));
   if (count * (BytesFor(spec.key_bits) + BytesFor(spec.value_bits)) > kMaxRequestBytes) {
-    return Invalid("items: the patterns take more than %d bytes; split the batch",
-                   kMaxRequestBytes);
+    return InvalidField("items", "the patterns take more than %d bytes; split the batch",
+                        kMaxRequestBytes);
   }
 
   size_t reply_bytes = 0;
@@ -129,8 +133,8 @@ absl::StatusOr<size_t> CountItems(const v1::StoreRequest& request, const MemoryS
     // An id that is too long is refused as such later.
     reply_bytes += StoreReplyBytes(std::min(id_bytes, kMaxIdBytes), request.has_unless_within());
     if (reply_bytes > kMaxReplyBytes) {
-      return Invalid("items: the reply to more than the first %d might pass 4 MiB; split the batch",
-                     i);
+      return InvalidField(
+          "items", "the reply to more than the first %d might pass 4 MiB; split the batch", i);
     }
   }
   ENGRAM_RETURN_IF_ERROR(ram.Grow(2 * reply_bytes + count * ReplyRam::kObjectBytes));

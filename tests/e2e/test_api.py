@@ -279,6 +279,9 @@ def test_an_error_gives_its_field_and_positions_as_data(server):
         ("Recall", {"cues": texts("000111"), "options": {"clamp": True}}, {"field": "clamp"}),
         ("Recall", {"cues": texts("000111"), "options": {"tags": ["a", ""]}}, {"field": "tags"}),
         ("DeleteItems", {"ids": ["a", "b", ""]}, {"field": "ids", "position": "2"}),
+        ("Store", {}, {"field": "items"}),
+        ("Recall", {"packed_cues": {"width": 9, "bits": b"ab"}}, {"field": "packed_cues"}),
+        ("ListItems", {"page_token": "x"}, {"field": "page_token"}),
     ]:
         error = refused(
             lambda given, name=method: getattr(stock, name)(memory="m", **given), fields

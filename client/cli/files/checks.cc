@@ -72,7 +72,7 @@ absl::Status CheckRow(const ReadContext& context, const Source& source,
   }
   item->tags.insert(item->tags.end(), added_tags.begin(), added_tags.end());
   if (item->tags.size() > 1) SortTags(item->tags);
-  const absl::Status status = CheckItem(bits::Layout::Of(context.spec), *item);
+  absl::Status status = CheckItem(bits::Layout::Of(context.spec), *item);
   if (status.ok()) return status;
   const bool by_flag = !added_tags.empty() && item->tags.size() > kMaxTags;
   return refuse(FieldOf(status),

@@ -61,6 +61,10 @@ const QueryOption* FindQueryOption(std::string_view name) {
 }
 
 absl::Status CheckQuery(const MemorySpec& spec, QueryCall call, const QueryOptions& options) {
+  if (call == QueryCall::kComplete && spec.coding == Coding::kBinary) {
+    return Invalid(
+        "a hebb memory with binary coding has no Complete; use Recall, or bipolar coding");
+  }
   for (const QueryOption& option : kQueryOptions) {
     const auto check = [&](auto member) {
       if (!IsSet(options.*member)) return absl::OkStatus();
@@ -71,10 +75,6 @@ absl::Status CheckQuery(const MemorySpec& spec, QueryCall call, const QueryOptio
   }
 
   // These depend on more than one option, or on an option's value.
-  if (call == QueryCall::kComplete && spec.coding == Coding::kBinary) {
-    return Invalid(
-        "a hebb memory with binary coding has no Complete; use Recall, or bipolar coding");
-  }
   if (call == QueryCall::kRecall && spec.hetero() && options.tie == Tie::kKeep) {
     return InvalidField("tie",
                         "in Recall a value has no earlier state to keep; use low, high or unknown");
