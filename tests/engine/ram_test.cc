@@ -127,12 +127,18 @@ TEST_F(MemoryTest, AReplicaUnloadsWhatOthersMadeTooLargeAndLoadsItAgainOnceItFit
     return snapshot->items().size();
   };
   std::vector<std::string> ids;
-  for (size_t i = 0; i < 40; ++i) {
-    Store({{ids.emplace_back(std::to_string(i)), "00000000", "", std::string(kMiB, 'x')}});
-    if (i == 9) {
-      EXPECT_EQ(items_on_replica().value(), 10);
+  // The replica counts the items whenever it tries to load them, so they must outgrow it at once.
+  const auto store = [&](size_t count) {
+    std::vector<naive::Item> items;
+    for (size_t i = 0; i < count; ++i) {
+      const std::string& id = ids.emplace_back(std::to_string(ids.size()));
+      items.push_back({id, "00000000", "", std::string(kMiB, 'x')});
     }
-  }
+    Store(items);
+  };
+  store(10);
+  EXPECT_EQ(items_on_replica().value(), 10);
+  store(30);
   EXPECT_TRUE(absl::IsResourceExhausted(items_on_replica().status()));
   EXPECT_EQ(replica->Find("m").value()->snapshot()->Describe().items, 40);
   EXPECT_LT(replica->ram().usage().data.held, kMiB);
