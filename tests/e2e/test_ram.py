@@ -20,6 +20,9 @@ MIB = 2**20
 LIMIT = 384 * MIB
 # A sanitizer's own RAM swamps the server's.
 SANITIZED = b"__asan_init" in (BIN / "engramd").read_bytes()
+with_millions_of_items = pytest.mark.skipif(
+    SANITIZED, reason="it measures the process's own RAM, on a load that a sanitizer makes too slow"
+)
 
 
 def rss(server, field="VmRSS"):
@@ -80,6 +83,7 @@ def nearest_first(stored):
     return np.argsort(np.unpackbits(stored, axis=1).sum(axis=1), kind="stable")
 
 
+@with_millions_of_items
 def test_a_server_filled_with_keys_goes_on_working_and_restarts(server):
     def batch(number, seed=0):
         ids = [f"{number}.{i}" for i in range(32768)]
@@ -100,6 +104,7 @@ def test_a_server_filled_with_keys_goes_on_working_and_restarts(server):
 
 
 @pytest.mark.parametrize("tags", [lambda n: [f"a{n}", f"b{n}", f"c{n}"], lambda n: "abcdefghijkl"])
+@with_millions_of_items
 def test_a_server_filled_with_tagged_items_restarts(server, tags):
     def batch(number):
         numbers = range(number * 16384, (number + 1) * 16384)
@@ -115,6 +120,7 @@ def test_a_server_filled_with_tagged_items_restarts(server, tags):
 
 
 @pytest.mark.parametrize("form", ["FORM_TEXT", "FORM_PACKED"])
+@with_millions_of_items
 def test_many_calls_that_match_everything_are_all_answered_by_a_full_server(server, form):
     stock = Stock(server.address)
     best = str(nearest_first(store_a_million(stock))[0])
@@ -129,9 +135,10 @@ def test_many_calls_that_match_everything_are_all_answered_by_a_full_server(serv
         return reply.results[0].matches[0].item.id, sum(r.truncated for r in reply.results)
 
     with ThreadPoolExecutor(40) as pool:
-        assert set(pool.map(recall, range(8 if SANITIZED else 40))) == {(best, 4)}
+        assert set(pool.map(recall, range(40))) == {(best, 4)}
 
 
+@with_millions_of_items
 def test_readers_that_pause_hold_little_and_still_get_every_match(server):
     stock = Stock(server.address)
     expected = nearest_first(store_a_million(stock))
