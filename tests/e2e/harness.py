@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("ENGRAM_TEST_BIN", ROOT / "build" / "bin"))
+SANITIZED = BIN.parent.name == "build-asan"
 # The developer's own settings must not reach the programs under test.
 ENV = {name: value for name, value in os.environ.items() if not name.startswith("ENGRAM_")}
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import grpc
 import pytest
 from grpc import StatusCode
-from harness import BIN, ENV, Server
+from harness import BIN, ENV, SANITIZED, Server
 from stock import Stock, texts
 from test_metrics import scrape
 
@@ -166,9 +166,11 @@ def test_a_cancelled_call_stops_using_the_cpu(server):
 
 def test_abandoned_writes_to_a_delta_memory_stop_and_change_nothing(server):
     stock = Stock(server.address)
-    stock.CreateMemory(spec={"name": "d", "key_bits": 2048, "model": "MODEL_DELTA"})
+    # Under a sanitizer, the larger takes minutes to solve.
+    width, count = (640, 600) if SANITIZED else (2048, 2000)
+    stock.CreateMemory(spec={"name": "d", "key_bits": width, "model": "MODEL_DELTA"})
     start = cpu_ticks(server)
-    stored = stock.Store(memory="d", packed_items={"keys": random_patterns(2000, 1, 2048)})
+    stored = stock.Store(memory="d", packed_items={"keys": random_patterns(count, 1, width)})
     whole_solve = cpu_ticks(server) - start
 
     start = cpu_ticks(server)
@@ -178,7 +180,7 @@ def test_abandoned_writes_to_a_delta_memory_stop_and_change_nothing(server):
     await_metric(server, "requests_running", 0)
     # Each of the three would solve afresh.
     assert cpu_ticks(server) - start < whole_solve
-    assert stock.GetMemory(memory="d").memory.items == 2000
+    assert stock.GetMemory(memory="d").memory.items == count
 
 
 def test_overload_is_shed_before_any_work_and_says_so(tmp_path):

@@ -11,7 +11,7 @@ import grpc
 import numpy as np
 import pytest
 from grpc import StatusCode
-from harness import BIN, Server
+from harness import SANITIZED, Server
 from stock import FACTORY, POOL, Stock, texts
 from test_limits import ITEM, refusal, wait_until, was_shed
 from test_metrics import scrape
@@ -19,7 +19,6 @@ from test_metrics import scrape
 MIB = 2**20
 LIMIT = 384 * MIB
 # A sanitizer's own RAM swamps the server's.
-SANITIZED = b"__asan_init" in (BIN / "engramd").read_bytes()
 with_millions_of_items = pytest.mark.skipif(
     SANITIZED, reason="it measures the process's own RAM, on a load that a sanitizer makes too slow"
 )
