@@ -18,7 +18,6 @@ from test_metrics import scrape
 
 MIB = 2**20
 LIMIT = 384 * MIB
-# A sanitizer's own RAM swamps the server's.
 with_millions_of_items = pytest.mark.skipif(
     SANITIZED, reason="it measures the process's own RAM, on a load that a sanitizer makes too slow"
 )
@@ -26,6 +25,7 @@ with_millions_of_items = pytest.mark.skipif(
 
 def rss(server, field="VmRSS"):
     status = Path(f"/proc/{server.process.pid}/status").read_text()
+    # A sanitizer's own RAM swamps the server's.
     return 0 if SANITIZED else int(re.search(field + r":\s*(\d+)", status)[1]) * 1024
 
 
