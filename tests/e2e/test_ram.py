@@ -213,6 +213,7 @@ def test_compressed_requests_are_unpacked_within_the_limits(server, compression)
         assert set(pool.map(send, [30] * 30)) == {True}
 
 
+@with_millions_of_items
 def test_readers_and_writers_of_a_full_server_do_not_wait_for_each_other_for_ever(server):
     def batch(number, seed=0):
         return {
@@ -241,7 +242,7 @@ def test_readers_and_writers_of_a_full_server_do_not_wait_for_each_other_for_eve
                 assert "waited" not in error.details()
 
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(attempt, range(8 if SANITIZED else 64)))
+        list(pool.map(attempt, range(64)))
 
 
 def test_a_full_server_keeps_the_room_to_delete_from_a_network_and_to_load_it(server):

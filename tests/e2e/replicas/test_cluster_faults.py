@@ -114,7 +114,9 @@ class Load:
                     self.reads >= reads
                     and all(writer.acknowledged >= goal for writer, goal in goals)
                 )
-            )
+            ),
+            # A writer that picks a replica which is cut off can wait for seconds each time.
+            seconds=60,
         )
 
 
