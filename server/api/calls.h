@@ -27,6 +27,8 @@ inline constexpr CallKind kCalls[] = {
     {"StreamRecall", Right::kRead},
     {"Complete", Right::kRead},
     {"StreamComplete", Right::kRead},
+    {"Pairs", Right::kRead},
+    {"Groups", Right::kRead},
     {"GetItems", Right::kRead},
     {"DeleteItems", Right::kWrite},
     {"ListItems", Right::kRead},

@@ -17,6 +17,7 @@ Freshness Allowing(bool stale) { return stale ? Freshness::kStale : Freshness::k
 
 absl::StatusOr<StoreSummary> Writer::Store(const ItemSource& items, const StoreOptions& options,
                                            absl::FunctionRef<void(Receipt&)> receipts) const {
+  ENGRAM_RETURN_IF_ERROR(CheckStore(spec_, options));
   // An item may gain a hash id, and the length of its payload.
   const size_t detail_bytes = items.text_bytes + items.count * 21;
   ItemList batch(bits::Layout::Of(spec_));
@@ -30,7 +31,7 @@ absl::StatusOr<StoreSummary> Writer::Store(const ItemSource& items, const StoreO
     if (!status.ok()) return At("items", i, status);
   }
 
-  ENGRAM_ASSIGN_OR_RETURN(auto outcome, memory_->Store(batch, options.unless_within, task_));
+  ENGRAM_ASSIGN_OR_RETURN(auto outcome, memory_->Store(batch, options, task_));
   Receipt receipt;
   for (size_t i = 0; i < batch.size(); ++i) {
     batch.details(i).CopyId(receipt.id);

@@ -20,13 +20,13 @@ constexpr int kRestPerLoad = 10;
 constexpr std::chrono::milliseconds kLongWrite{250};
 
 // The most RAM that a store takes, beside its batch.
-size_t BytesToStore(const Snapshot& snapshot, const ItemList& batch, bool unless_within,
-                    bool journal_copies) {
+size_t BytesToStore(const Snapshot& snapshot, const ItemList& batch,
+                    const std::optional<bits::Wanted>& blocking, bool journal_copies) {
   const bits::Layout& layout = batch.layout();
   const Extent& extent = batch.extent();
   const size_t segments = Segment::BytesFor(layout, extent);
   const size_t records = extent.items * (record::PatternBytes(layout) + 32) + extent.detail_bytes;
-  return JudgeBytes(layout, extent.items, unless_within) + segments +
+  return JudgeBytes(layout, extent.items, blocking) + segments +
          Segment::ScratchBytes(layout, extent) + records * (journal_copies ? 3 : 1) +
          snapshot.BytesToApply(extent.items, extent.items, segments);
 }
@@ -136,15 +136,16 @@ absl::Status Memory::Reload() {
   return absl::OkStatus();
 }
 
-absl::StatusOr<StoreOutcome> Memory::Store(const ItemList& batch,
-                                           std::optional<uint32_t> unless_within, Task& task) {
+absl::StatusOr<StoreOutcome> Memory::Store(const ItemList& batch, const StoreOptions& options,
+                                           Task& task) {
+  const std::optional<bits::Wanted> blocking = Blocking(snapshot()->spec(), options);
   Claim ram(task);
-  ENGRAM_RETURN_IF_ERROR(ram.Resize(
-      BytesToStore(*snapshot(), batch, unless_within.has_value(), !around_.journal.exclusive())));
+  ENGRAM_RETURN_IF_ERROR(
+      ram.Resize(BytesToStore(*snapshot(), batch, blocking, !around_.journal.exclusive())));
   Judgement judgement;
   const auto judge = [&](const Snapshot& snapshot) -> absl::StatusOr<Edit> {
     const ItemSet& items = snapshot.items();
-    ENGRAM_ASSIGN_OR_RETURN(judgement, JudgeStore(items, batch, unless_within, task.cancelled()));
+    ENGRAM_ASSIGN_OR_RETURN(judgement, JudgeStore(items, batch, blocking, task.cancelled()));
     Edit edit{.batch = &batch};
     for (size_t i = 0; i < batch.size(); ++i) {
       const Fate fate = judgement.fates[i];

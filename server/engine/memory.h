@@ -67,7 +67,7 @@ class Memory {
   absl::Status CatchUp(std::optional<journal::Position> seen = std::nullopt);
 
   // A write that changes nothing is judged on the snapshot alone, so catch up first.
-  absl::StatusOr<StoreOutcome> Store(const ItemList& batch, std::optional<uint32_t> unless_within,
+  absl::StatusOr<StoreOutcome> Store(const ItemList& batch, const StoreOptions& options,
                                      Task& task);
   absl::StatusOr<DeleteOutcome> Delete(std::span<const std::string_view> ids, Task& task);
 

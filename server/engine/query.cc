@@ -31,6 +31,15 @@ Query::Selection::Selection(std::span<const bits::TableView> from) {
 absl::StatusOr<Query> Query::Prepare(const Snapshot& snapshot, QueryCall call, QueryOptions options,
                                      Task& task) {
   ENGRAM_RETURN_IF_ERROR(CheckQuery(snapshot.spec(), call, options));
+  // With no limit, only a perfect match makes a pair.
+  const Criterion criterion(snapshot.spec(), options);
+  if ((call == QueryCall::kPairs || call == QueryCall::kGroups) && !criterion.has_limit()) {
+    if (criterion.has_score()) {
+      options.threshold = 1;
+    } else {
+      options.radius = 0;
+    }
+  }
   Query query(snapshot, {call, std::move(options), std::cref(task.cancelled())}, task);
   if (query.question_.options.tags.empty()) return query;
 
@@ -47,40 +56,37 @@ Query::Query(const Snapshot& snapshot, networks::Question question, Task& task)
     : snapshot_(snapshot),
       task_(task),
       question_(std::move(question)),
+      wanted_(bits::Wanted::Of(snapshot.spec(), question_.options)),
+      has_limit_(Criterion(snapshot.spec(), question_.options).has_limit()),
       most_cues_(bits::Threads() * (question_.options.explain ? 2 : kCuesPerThread)),
       most_hits_(task.budget().step_bytes() / bits::kBytesPerHit),
       selections_ram_(task),
-      step_ram_(task) {
-  const QueryOptions& options = question_.options;
-  const std::optional<uint32_t> radius = options.radius ? options.radius : snapshot.spec().radius;
-  has_radius_ = radius.has_value();
-  if (radius) {
-    wanted_.radius = static_cast<int32_t>(std::min<uint32_t>(*radius, wanted_.radius));
-    wanted_.top = bits::Wanted::kAll;
-  }
-  if (options.top) wanted_.top = *options.top;
-}
+      step_ram_(task) {}
 
-absl::StatusOr<std::span<const Outcome>> Query::Next(std::span<const Cue> cues) {
+absl::StatusOr<std::span<const Outcome>> Query::Next(std::span<const Cue> cues,
+                                                     std::span<const bits::Place> before) {
+  const size_t given = wanted_.variants.given;
   paging_.reset();
   for (bool answered = false; !answered;) {
-    const size_t count = std::min(most_cues_, cues.size());
+    const size_t count = std::min(most_cues_, cues.size() / given);
     if (count > 1 && BytesFor(count, 0) > task_.budget().step_bytes()) {
       most_cues_ = count / 2;
       continue;
     }
     const size_t max_hits =
         std::min(most_hits_, expects_many_hits_ ? most_hits_ : (count + 16) * kUsualHitsPerCue);
-    ENGRAM_ASSIGN_OR_RETURN(answered, Ask(cues.first(count), wanted_, max_hits));
+    bits::Wanted wanted = wanted_;
+    wanted.before = before;
+    ENGRAM_ASSIGN_OR_RETURN(answered, Ask(cues.first(count * given), wanted, max_hits));
     if (answered || !std::exchange(expects_many_hits_, true)) continue;
     most_cues_ = std::max<size_t>(1, count / 8);
     if (count > 1) continue;
 
-    bits::Wanted page = wanted_;
-    page.top = std::min(page.top, most_hits_);
+    // Each variant keeps a page of its own until they are merged.
+    wanted.top = std::min(wanted.top, std::max<size_t>(1, most_hits_ / wanted.variants.count()));
     ENGRAM_RETURN_IF_ERROR(selections_ram_.Resize(2 * SelectionBytes(snapshot_)));
-    ENGRAM_ASSIGN_OR_RETURN(answered, Ask(cues.first(1), page, bits::Wanted::kAll));
-    paging_.emplace(Paging{cues.data(), wanted_.top, Selection(stored().tagged)});
+    ENGRAM_ASSIGN_OR_RETURN(answered, Ask(cues.first(given), wanted, bits::Wanted::kAll));
+    paging_.emplace(Paging{cues.first(given), wanted, wanted_.top, Selection(stored().tagged)});
   }
   return outcomes_;
 }
@@ -88,8 +94,9 @@ absl::StatusOr<std::span<const Outcome>> Query::Next(std::span<const Cue> cues) 
 absl::StatusOr<bool> Query::NextMatches() {
   if (!paging_) return false;
   auto& matches = outcomes_[0].matches;
+  bits::Wanted& page = paging_->page;
   paging_->left -= matches.size();
-  if (matches.size() < most_hits_ || paging_->left == 0) return false;
+  if (matches.size() < page.top || paging_->left == 0) return false;
   for (const bits::Hit& hit : matches) paging_->unseen.slots[hit.place.table].Erase(hit.place.slot);
   decltype(outcomes_[0].matches)().swap(matches);
 
@@ -97,11 +104,12 @@ absl::StatusOr<bool> Query::NextMatches() {
   unseen.tagged = paging_->unseen.views;
   networks::Question question = question_;
   question.options.explain = false;
-  const bits::Wanted page{std::min(paging_->left, most_hits_), wanted_.radius, /*ties=*/false};
+  page.top = std::min(page.top, paging_->left);
+  page.ties = false;
   Outcome next;
   const size_t held = step_ram_.bytes();
-  ENGRAM_RETURN_IF_ERROR(step_ram_.Grow(page.top * bits::kBytesPerHit));
-  if (!snapshot_.model().Ask(unseen, question, page, {question.cancelled}, {paging_->cue, 1},
+  ENGRAM_RETURN_IF_ERROR(step_ram_.Grow(BytesFor(1, page.top * page.variants.count())));
+  if (!snapshot_.model().Ask(unseen, question, page, {question.cancelled}, paging_->variants,
                              {&next, 1})) {
     return task_.CheckWanted();
   }
@@ -118,6 +126,7 @@ Stored Query::stored() const {
 }
 
 size_t Query::BytesFor(size_t cues, size_t hits) const {
+  cues *= wanted_.variants.count();
   return AskBytes(snapshot_.spec(), question_, snapshot_.items().size(), cues) +
          (hits + cues * std::min(wanted_.top - 1, kUnnoticedHits / 2)) * bits::kBytesPerHit;
 }
@@ -129,9 +138,10 @@ absl::StatusOr<bool> Query::Ask(std::span<const Cue> cues, const bits::Wanted& w
   step_ram_.Shrink(0);
   // Threads that share a cue each keep their own best, which are then merged.
   const size_t most_each = std::min(wanted.top, snapshot_.items().size()) * (bits::Threads() + 1);
-  const size_t hits = std::min({cues.size() * most_each, max_hits, most_hits_});
-  ENGRAM_RETURN_IF_ERROR(step_ram_.Resize(BytesFor(cues.size(), hits)));
-  outcomes_.resize(cues.size());
+  const size_t count = cues.size() / wanted.variants.given;
+  const size_t hits = std::min({count * wanted.variants.count() * most_each, max_hits, most_hits_});
+  ENGRAM_RETURN_IF_ERROR(step_ram_.Resize(BytesFor(count, hits)));
+  outcomes_.resize(count);
   const bits::SearchLimits limits{question_.cancelled, max_hits};
   if (!snapshot_.model().Ask(stored(), question_, wanted, limits, cues, outcomes_)) {
     ENGRAM_RETURN_IF_ERROR(task_.CheckWanted());
@@ -163,7 +173,9 @@ Verdict Query::VerdictOf(const Outcome& outcome) const {
 }
 
 bool Query::IsFound(const Outcome& outcome) const {
-  return !outcome.matches.empty() && (has_radius_ || outcome.matches.front().distance == 0);
+  if (outcome.matches.empty()) return false;
+  const bits::Hit& best = outcome.matches.front();
+  return has_limit_ || (wanted_.has_score() ? bits::ScoreOf(best.rank) == 1 : best.distance == 0);
 }
 
 }  // namespace engram::engine

@@ -12,7 +12,7 @@
 
 namespace engram::engine {
 
-// One Recall or Complete on a snapshot. It answers piece by piece, so that its RAM is bounded
+// One search of a snapshot. It answers piece by piece, so that its RAM is bounded
 // however many cues there are, and however many matches one of them has.
 class Query {
  public:
@@ -22,8 +22,10 @@ class Query {
                                        QueryOptions options, Task& task);
 
   // Answers the first of `cues`: at least one, and as many as fit a step. Each side of a cue is
-  // empty or has the memory's width. The outcomes last until the next call.
-  absl::StatusOr<std::span<const Outcome>> Next(std::span<const Cue> cues);
+  // empty or has the memory's width, and the variants of a cue come in a row. With `before`, each
+  // cue counts only the items older than its place. The outcomes last until the next call.
+  absl::StatusOr<std::span<const Outcome>> Next(std::span<const Cue> cues,
+                                                std::span<const bits::Place> before = {});
 
   // A cue with more matches than fit a step is answered alone, with the best of them. Each call of
   // this puts the next best in their place in its outcome, until it returns false.
@@ -31,6 +33,11 @@ class Query {
 
   // Later outcomes have at most one match, for a caller that has no room for them anyway.
   void WantOnlyBest() { wanted_.top = 1; }
+
+  const QueryOptions& options() const { return question_.options; }
+  const bits::Wanted& wanted() const { return wanted_; }
+  // The items, and those of them that count.
+  Stored stored() const;
 
   Verdict VerdictOf(const Outcome& outcome) const;
   // Whether the verdict is a match, or would be if no other item tied with the best.
@@ -46,14 +53,14 @@ class Query {
   };
   // The cue that is being answered alone, while it may have more matches.
   struct Paging {
-    const Cue* cue;
+    std::span<const Cue> variants;
+    bits::Wanted page;
     size_t left;  // of those wanted
     Selection unseen;
   };
 
   Query(const Snapshot& snapshot, networks::Question question, Task& task);
 
-  Stored stored() const;
   // The RAM for a step of that many cues, and hits among them.
   size_t BytesFor(size_t cues, size_t hits) const;
   // Fills `outcomes_`. Returns false if there turn out to be more than `max_hits`.
@@ -64,7 +71,7 @@ class Query {
   Task& task_;
   networks::Question question_;
   bits::Wanted wanted_;
-  bool has_radius_;
+  bool has_limit_;    // a radius or a threshold
   size_t most_cues_;  // in a step
   size_t most_hits_;
   bool expects_many_hits_ = false;

@@ -27,7 +27,7 @@ absl::Status AddParts(const ItemSet& items, const Outcome& outcome, Query& query
                       ResultSink& sink) {
   for (bool more = true; more;) {
     for (const bits::Hit& hit : outcome.matches) {
-      const absl::StatusOr<bool> taken = sink.Add(MatchView(items, hit));
+      const absl::StatusOr<bool> taken = sink.Add(MatchView(items, query, hit));
       if (!taken.value_or(false)) return taken.status();
     }
     ENGRAM_ASSIGN_OR_RETURN(more, query.NextMatches());
@@ -41,13 +41,39 @@ absl::Status AddParts(const ItemSet& items, const Outcome& outcome, Query& query
 
 }  // namespace
 
+void MatchView::CopyCloseness(auto& to) const {
+  const bits::Wanted& wanted = query_.wanted();
+  to.distance = distance();
+  to.score = wanted.has_score() ? std::optional(bits::ScoreOf(hit_.rank)) : std::nullopt;
+  to.shift = wanted.variants.shifts == 0 ? std::nullopt
+                                         : std::optional(wanted.variants.ShiftOf(hit_.variant));
+}
+
+void MatchView::CopyTo(Match& match) const {
+  items_[hit_.place].CopyTo(items_.layout(), match.item);
+  CopyCloseness(match);
+  match.variant.reset();
+  if (query_.options().variants) match.variant = query_.wanted().variants.GivenOf(hit_.variant);
+}
+
+void MatchView::CopyTo(Pair& pair) const {
+  items_[hit_.place].details.CopyId(pair.a);
+  CopyCloseness(pair);
+}
+
 absl::Status Reader::Ask(QueryCall call, const QueryOptions& options, std::span<const Cue> cues,
                          ResultSink& sink) const {
   ENGRAM_ASSIGN_OR_RETURN(Query query, Query::Prepare(*snapshot_, call, options, task_));
+  ENGRAM_RETURN_IF_ERROR(CheckVariants(options, cues.size()));
+  for (size_t i = 0; query.wanted().has_score() && i < cues.size(); ++i) {
+    if (cues[i].value.empty()) continue;
+    return At("value_cues", i,
+              Invalid("the measure is %s, which looks only at keys", Name(query.wanted().measure)));
+  }
   Result result{.revision = revision()};
   while (!cues.empty()) {
     ENGRAM_ASSIGN_OR_RETURN(std::span<const Outcome> outcomes, query.Next(cues));
-    cues = cues.subspan(outcomes.size());
+    cues = cues.subspan(outcomes.size() * query.wanted().variants.given);
     for (; !outcomes.empty(); outcomes = outcomes.subspan(1)) {
       PrefetchAhead(snapshot_->items(), outcomes);
       const networks::Output& output = outcomes[0].output;

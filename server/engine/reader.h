@@ -18,23 +18,27 @@
 
 namespace engram::engine {
 
+class Query;
+
 // The most memories in a page, and the usual number of items.
 inline constexpr size_t kPageSize = 1000;
 
 // A match as the search found it. Its item is copied only for a sink that asks.
 class MatchView {
  public:
-  MatchView(const ItemSet& items, const bits::Hit& hit) : items_(items), hit_(hit) {}
+  MatchView(const ItemSet& items, const Query& query, const bits::Hit& hit)
+      : items_(items), query_(query), hit_(hit) {}
 
   uint32_t distance() const { return hit_.distance; }
-  // Reuses the storage of `match`.
-  void CopyTo(Match& match) const {
-    items_[hit_.place].CopyTo(items_.layout(), match.item);
-    match.distance = distance();
-  }
+  // These reuse the storage of their argument. The second leaves the younger item's id alone.
+  void CopyTo(Match& match) const;
+  void CopyTo(Pair& pair) const;
 
  private:
+  void CopyCloseness(auto& to) const;
+
   const ItemSet& items_;
+  const Query& query_;
   const bits::Hit& hit_;
 };
 
@@ -55,6 +59,15 @@ class ResultSink {
 // Returns false if it has no room for the item, which ends the call without it.
 using ItemSink = absl::FunctionRef<absl::StatusOr<bool>(const Item&)>;
 
+// Is told now and then how many of the items that count have been looked at.
+using ProgressSink = absl::FunctionRef<absl::Status(size_t done, size_t total)>;
+
+// Takes groups an item at a time, since one may be of any size.
+struct GroupSink {
+  absl::FunctionRef<absl::Status(size_t size)> begin;
+  absl::FunctionRef<absl::Status(const std::string& id)> add;
+};
+
 // One revision of one memory. It stays whole, and delays no writer, for as long as this lives. An
 // error from a sink ends the call with that error.
 class Reader {
@@ -66,6 +79,10 @@ class Reader {
   // Recall or Complete. Each side of a cue is empty or has the memory's width.
   absl::Status Ask(QueryCall call, const QueryOptions& options, std::span<const Cue> cues,
                    ResultSink& sink) const;
+
+  absl::Status Pairs(const QueryOptions& options, absl::FunctionRef<absl::Status(const Pair&)> sink,
+                     ProgressSink progress) const;
+  absl::Status Groups(const QueryOptions& options, GroupSink sink, ProgressSink progress) const;
 
   // Gives, for each id that it got to, whether an item has it.
   absl::StatusOr<std::vector<bool>> Get(std::span<const std::string_view> ids, ItemSink sink) const;

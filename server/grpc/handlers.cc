@@ -68,8 +68,6 @@ absl::Status Handle(const v1::StoreRequest& request, Exchange<v1::StoreResponse>
   const auto read = [&](size_t i, Item& item) { return ReadItem(request, writer.spec(), i, item); };
   const size_t text_bytes = request.ByteSizeLong() - request.packed_items().keys().bits().size() -
                             request.packed_items().values().bits().size();
-  StoreOptions options;
-  if (request.has_unless_within()) options.unless_within = request.unless_within();
   const auto add = [&response = x.response](Receipt& receipt) {
     if (receipt.fate == Fate::kSkipped) {
       while (response.blocking_ids_size() < response.ids_size()) response.add_blocking_ids();
@@ -81,7 +79,7 @@ absl::Status Handle(const v1::StoreRequest& request, Exchange<v1::StoreResponse>
     response.add_fates(static_cast<v1::Fate>(receipt.fate));
   };
   ENGRAM_ASSIGN_OR_RETURN(const engine::StoreSummary summary,
-                          writer.Store({count, text_bytes, read}, options, add));
+                          writer.Store({count, text_bytes, read}, wire::ReadOptions(request), add));
   x.response.set_revision(summary.revision);
   if (summary.load) wire::Write(*summary.load, x.response.mutable_load());
   return absl::OkStatus();

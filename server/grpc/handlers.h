@@ -33,6 +33,8 @@ absl::Status Handle(const v1::DropMemoryRequest& request, Exchange<v1::DropMemor
 absl::Status Handle(const v1::StoreRequest& request, Exchange<v1::StoreResponse>& x);
 absl::Status Handle(const v1::RecallRequest& request, Exchange<v1::QueryResponse>& x);
 absl::Status Handle(const v1::CompleteRequest& request, Exchange<v1::QueryResponse>& x);
+absl::Status Handle(const v1::PairsRequest& request, Exchange<v1::PairsResponse>& x);
+absl::Status Handle(const v1::GroupsRequest& request, Exchange<v1::GroupsResponse>& x);
 absl::Status Handle(const v1::GetItemsRequest& request, Exchange<v1::GetItemsResponse>& x);
 absl::Status Handle(const v1::DeleteItemsRequest& request, Exchange<v1::DeleteItemsResponse>& x);
 absl::Status Handle(const v1::ListItemsRequest& request, Exchange<v1::ListItemsResponse>& x);

@@ -125,13 +125,14 @@ absl::StatusOr<size_t> CountItems(const v1::StoreRequest& request, const MemoryS
                         kMaxRequestBytes);
   }
 
+  const bool may_skip = wire::ReadOptions(request).may_skip();
   size_t reply_bytes = 0;
   for (int i = 0; i < static_cast<int>(count); ++i) {
     const size_t id_bytes = *packed_count == 0     ? request.items(i).id().size()
                             : packed.ids().empty() ? 0
                                                    : packed.ids(i).size();
     // An id that is too long is refused as such later.
-    reply_bytes += StoreReplyBytes(std::min(id_bytes, kMaxIdBytes), request.has_unless_within());
+    reply_bytes += StoreReplyBytes(std::min(id_bytes, kMaxIdBytes), may_skip);
     if (reply_bytes > kMaxReplyBytes) {
       return InvalidField(
           "items", "the reply to more than the first %d might pass 4 MiB; split the batch", i);

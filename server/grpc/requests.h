@@ -4,6 +4,7 @@
 #ifndef ENGRAM_SERVER_GRPC_REQUESTS_H_
 #define ENGRAM_SERVER_GRPC_REQUESTS_H_
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -19,6 +20,8 @@ namespace engram::rpc {
 
 // A Recall or a Complete.
 struct QueryRequest {
+  size_t results() const { return cues.size() / std::max(options.variants.value_or(1), 1U); }
+
   QueryCall call;
   std::vector<Cue> cues;
   QueryOptions options;

@@ -31,11 +31,10 @@ ResultWriter::ResultWriter(const engine::Reader& reader, const QueryRequest& req
   pattern_bytes_ = wire::SizeBound(Pattern(has_key ? spec_.key_bits : 0), text_) +
                    wire::SizeBound(Pattern(spec_.value_bits), text_);
   // Matches must not crowd out the outputs of later cues, unless those alone would fill the reply.
-  const bool all_fit =
-      (kBareResultBytes + pattern_bytes_) * request.cues.size() < kMaxReplyBytes / 2;
+  const bool all_fit = (kBareResultBytes + pattern_bytes_) * request.results() < kMaxReplyBytes / 2;
   reserved_ = kBareResultBytes + (all_fit ? pattern_bytes_ : 0);
   x.response.set_revision(reader.revision());
-  x.response.set_no_radius(!request.options.radius && !spec_.radius);
+  x.response.set_no_radius(!Criterion(spec_, request.options).has_limit());
 }
 
 absl::Status ResultWriter::Begin(const Result& result) {
@@ -104,7 +103,7 @@ absl::StatusOr<bool> ResultWriter::MakeRoomForPart(size_t size, size_t ram) {
 }
 
 bool ResultWriter::FitsUnaryReply(size_t size) {
-  const size_t needed = size + (request_.cues.size() - begun_) * reserved_;
+  const size_t needed = size + (request_.results() - begun_) * reserved_;
   if (used_ + needed > kMaxReplyBytes && !full_) {
     // The running count errs high. Measure, and allow for the masks that packed columns may gain.
     const v1::PackedResults& columns = x_.response.packed_results();

@@ -34,6 +34,8 @@ std::unique_ptr<grpc::Service> MakeService(const engine::Engine& engine, api::Gu
            Serve<v1::StoreRequest, v1::StoreResponse>,
            Serve<v1::RecallRequest, v1::QueryResponse>,
            Serve<v1::CompleteRequest, v1::QueryResponse>,
+           Serve<v1::PairsRequest, v1::PairsResponse>,
+           Serve<v1::GroupsRequest, v1::GroupsResponse>,
            Serve<v1::GetItemsRequest, v1::GetItemsResponse>,
            Serve<v1::DeleteItemsRequest, v1::DeleteItemsResponse>,
            Serve<v1::ListItemsRequest, v1::ListItemsResponse>,

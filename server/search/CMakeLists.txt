@@ -1,8 +1,8 @@
 engram_layer(search
-  bucket_filter.cc buffer.cc distance.cc parallel.cc ranking.cc scan.cc scan_cue.cc search.cc
-  slices.cc substring_index.cc table.cc transpose.cc)
+  bucket_filter.cc buffer.cc distance.cc groups.cc measure.cc parallel.cc ranking.cc scan.cc
+  scan_cue.cc search.cc slices.cc substring_index.cc table.cc transpose.cc variants.cc wanted.cc)
 target_link_libraries(engram_search
-  PUBLIC absl::function_ref hwy::hwy PRIVATE absl::cleanup TBB::tbb)
+  PUBLIC absl::function_ref hwy::hwy PRIVATE absl::cleanup absl::hash TBB::tbb)
 # Highway uses the vector popcount only on request. SSSE3 adds build time and serves no server, and
 # the scan keeps vectors in arrays, which those of SVE do not allow.
 target_compile_definitions(engram_search PUBLIC HWY_WANT_AVX3_DL

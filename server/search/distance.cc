@@ -59,6 +59,16 @@ void DistancesOf(const Layout& layout, const CueRow& cue, const uint64_t* rows,
   }
 }
 
+void SharedOf(const Layout& layout, const CueRow& cue, const uint64_t* rows,
+              std::span<const uint32_t> slots, uint32_t* shared) {
+  for (const uint32_t slot : slots) {
+    const Row row = rows + slot * layout.row_words();
+    uint32_t count = 0;
+    for (size_t w = 0; w < layout.key_words(); ++w) count += hwy::PopCount(row[w] & cue.ones()[w]);
+    *shared++ = count;
+  }
+}
+
 void OnesOf(const uint64_t* patterns, size_t stride, size_t words, size_t count, uint64_t* ones) {
   for (size_t i = 0; i < count; ++i) {
     uint64_t sum = 0;
@@ -93,11 +103,17 @@ CueRow::CueRow(const Layout& layout, const Cue& cue)
 }
 
 HWY_EXPORT(DistancesOf);
+HWY_EXPORT(SharedOf);
 HWY_EXPORT(OnesOf);
 
 void Distances(const Layout& layout, const CueRow& cue, const uint64_t* rows,
                std::span<const uint32_t> slots, int32_t* distances) {
   HWY_DYNAMIC_DISPATCH(DistancesOf)(layout, cue, rows, slots, distances);
+}
+
+void CountShared(const Layout& layout, const CueRow& cue, const uint64_t* rows,
+                 std::span<const uint32_t> slots, uint32_t* shared) {
+  HWY_DYNAMIC_DISPATCH(SharedOf)(layout, cue, rows, slots, shared);
 }
 
 void CountOnes(const uint64_t* patterns, size_t stride, size_t words, size_t count,

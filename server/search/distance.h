@@ -36,6 +36,10 @@ class CueRow {
 void Distances(const Layout& layout, const CueRow& cue, const uint64_t* rows,
                std::span<const uint32_t> slots, int32_t* distances);
 
+// How many 1s the key of each of those rows shares with the cue.
+void CountShared(const Layout& layout, const CueRow& cue, const uint64_t* rows,
+                 std::span<const uint32_t> slots, uint32_t* shared);
+
 // The number of 1 bits in each of `count` patterns of `words` words that lie `stride` words apart.
 void CountOnes(const uint64_t* patterns, size_t stride, size_t words, size_t count, uint64_t* ones);
 

@@ -1,48 +1,41 @@
 #ifndef ENGRAM_SERVER_SEARCH_RANKING_H_
 #define ENGRAM_SERVER_SEARCH_RANKING_H_
 
+#include <atomic>
+#include <bit>
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
 #include "engram/layout.h"
 #include "search/distance.h"
+#include "search/wanted.h"
 
 namespace engram::bits {
 
-// Where an item is. Tables and their slots are oldest first, so places compare by age.
-struct Place {
-  uint32_t table = 0;
-  uint32_t slot = 0;
+// How good an item is for a cue, by any measure. Lower is better, and equal ranks tie.
+using Rank = uint64_t;
 
-  // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated comparison with 0 for a pointer
-  friend auto operator<=>(const Place&, const Place&) = default;
-};
+constexpr Rank RankOfDistance(int32_t distance, uint32_t wildcards) {
+  return static_cast<Rank>(distance) << 32 | wildcards;
+}
+// The bits of doubles that are not negative are in the order of their values.
+constexpr Rank RankOfScore(double score) { return ~std::bit_cast<Rank>(score); }
+constexpr double ScoreOf(Rank rank) { return std::bit_cast<double>(~rank); }
 
 // Hits compare in the order of matches.
 struct Hit {
-  int32_t distance = 0;
-  uint32_t wildcards = 0;
+  Rank rank = 0;
   Place place;
+  uint32_t variant = 0;  // its number among the cue's Variants
+  int32_t distance = 0;
 
-  bool TiesWith(const Hit& other) const {
-    return distance == other.distance && wildcards == other.wildcards;
-  }
   // NOLINTNEXTLINE(modernize-use-nullptr): it takes the generated comparison with 0 for a pointer
   friend auto operator<=>(const Hit&, const Hit&) = default;
-};
-
-// Which items a search wants.
-struct Wanted {
-  static constexpr size_t kAll = std::numeric_limits<size_t>::max();
-  static constexpr int32_t kAnyDistance = kNoDistance - 1;
-
-  size_t top = 1;  // at least 1
-  int32_t radius = kAnyDistance;
-  bool ties = true;  // whether to account for every item that ties for first, even past `top`
 };
 
 // What a search found for one cue.
@@ -52,40 +45,59 @@ struct Found {
   std::vector<uint64_t> disagreement;
 };
 
-// Keeps the best of the items offered. The outcome does not depend on their order.
+// Keeps the best of the items offered for one pattern. The outcome does not depend on their order.
 class Ranking {
  public:
-  Ranking(const Layout& layout, const Wanted& wanted)
-      : layout_(&layout), top_(wanted.top), ties_(wanted.ties), bound_(wanted.radius) {}
+  // `layout` and `wanted` must outlive it.
+  Ranking(const Layout& layout, const Wanted& wanted, const CueRow& cue, uint32_t variant = 0);
 
-  // No item further than this can change the outcome.
+  // No item further than this can change the outcome. It may be -1.
   int32_t bound() const { return bound_; }
-  // The same for items at `place` or younger. It may be -1.
+  // The same for items at `place` or younger.
   int32_t BoundFrom(Place place) const;
-  // Says that `top` items, offered or not, are within `bound`.
-  void Tighten(int32_t bound) { bound_ = std::min(bound_, bound); }
+  // By a measure with a score: no item with a lower one can change the outcome.
+  double least_score() const { return ScoreOf(limit_); }
+  // Says that `top` items, offered or not, have this rank or a better one.
+  void Tighten(Rank limit);
+  // From now on it wants nothing.
+  void Close() { bound_ = -1; }
 
-  // Each item at most once.
-  void Offer(int32_t distance, Place place, Row row);
+  // Each item at most once. Only a measure with a score needs `shared`, the 1s in both patterns.
+  void Offer(int32_t distance, uint32_t shared, Place place, Row row);
 
-  // An empty ranking with the same bound, for another thread to fill and then Merge.
-  Ranking Fork() const { return {*layout_, {top_, bound_, ties_}}; }
-  void Merge(const Ranking& other);
+  // Drops the hits and keeps the bound, so that another thread can fill a copy and then Merge it.
+  void Forget();
+  void Merge(const Ranking& fork);
+
+  // The variants of one cue each have a ranking, and what one finds bounds the others. Each takes
+  // note of that when it is refreshed, which any thread may do with its own.
+  void Link(Ranking& other);
+  void Refresh() {
+    if (linked_limit_) Tighten(linked_limit_->load(std::memory_order_relaxed));
+  }
+  // Takes over the hits of another variant. After that, only Finish may be called.
+  void Absorb(Ranking&& variant);
 
   size_t size() const { return found_.hits.size(); }
   Found Finish() &&;
 
  private:
+  void SetLimit(Rank limit);
   void Keep(const Hit& hit);
   void NoteFirst(const Hit& hit, Row row);
+  void MergeTies(const Ranking& other);
 
   const Layout* layout_;
-  size_t top_;
-  bool ties_;
-  int32_t bound_;
+  const Wanted* wanted_;
+  uint32_t variant_;
+  uint32_t cue_ones_ = 0;
+  uint32_t cue_known_;
+  int32_t bound_ = kNoDistance;
+  Rank limit_ = 0;  // the worst that can still change the outcome
+  std::shared_ptr<std::atomic<Rank>> linked_limit_;
   Hit first_;
   Row first_row_ = nullptr;
-  Found found_;  // once `top_` hits are in, they form a heap with the worst in front
+  Found found_;  // once `top` hits are in, they form a heap with the worst in front
 };
 
 }  // namespace engram::bits

@@ -33,6 +33,9 @@ struct ScanCue {
   uint32_t differing = 0;    // and those in which 1 means that it differs
   uint32_t keep;
   uint32_t planes;
+  // Where bits are missing, a distance is scaled up from the bits compared. So only this share of a
+  // bound can be bits that differ.
+  double differing_share = 1;
 
   // The rest of the cue is for the scan by weight, which can only add. So a block keeps each key's
   // weight as M - |key|, where M is the greatest number of `planes` digits. An item's score starts
@@ -62,7 +65,7 @@ size_t SlicesPerBlock(const Layout& layout, const CueRow& cue, int32_t bound);
 using CandidateSink = absl::FunctionRef<void(size_t cue, std::span<const uint32_t> slots)>;
 
 // Reports, in slot order, the allowed items of blocks [begin, end) that differ from each cue in at
-// most `bound` known bits. `allowed` has a bit per slot and covers whole blocks.
+// most its `bound` known bits. `allowed` has a bit per slot and covers whole blocks.
 void Scan(const Slices& slices, const uint64_t* allowed, size_t begin, size_t end,
           std::span<ScanCue* const> cues, CandidateSink sink);
 

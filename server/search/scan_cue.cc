@@ -51,6 +51,10 @@ ScanCue::ScanCue(const Layout& layout, const CueRow& cue, size_t top)
     : keep(layout.unknown == Unknown::kMissing || top >= kBlockItems ? 0 : top),
       planes(SliceMap(layout).planes),
       has_weight(HasWeight(layout, cue)) {
+  if (layout.unknown == Unknown::kMissing && cue.known_value_bits() == 0) {
+    // The half bit keeps a product that is a whole number from being rounded down.
+    differing_share = std::min(1.0, (cue.known_key_bits() + 0.5) / layout.key_bits);
+  }
   const SliceMap map(layout);
   offsets.resize(cue.known_key_bits() + cue.known_value_bits() + 2 * kPadding);
   uint32_t* next = offsets.data();
@@ -82,6 +86,7 @@ ScanCue::ScanCue(const Layout& layout, const CueRow& cue, size_t top)
 }
 
 void ScanCue::SetBound(int32_t new_bound) {
+  if (new_bound > 0) new_bound = static_cast<int32_t>(new_bound * differing_share);
   bound = std::min(new_bound, static_cast<int32_t>(agreeing + differing));
   first_check = SlicesToRuleOut(bound, 3);
   by_weight = has_weight && shorter_count <= SlicesToRuleOut(bound, 4) + 32;

@@ -39,11 +39,37 @@ struct Progress {
   bool index_failed = false;
 };
 
+// The search for one variant of a cue.
 struct CueSearch {
+  CueSearch(const Layout& layout, const Wanted& wanted, const Cue& pattern, uint32_t variant)
+      : cue(layout, pattern), ranking(layout, wanted, cue, variant) {}
+
+  // The same search with an empty ranking, for another thread.
+  CueSearch Fork() const {
+    CueSearch fork = *this;
+    fork.ranking.Forget();
+    return fork;
+  }
+
+  // How many slots of table `t`, from the first, are old enough to count.
+  size_t SlotsIn(uint32_t t, const Table& table) const {
+    return t < before.table ? table.size() : t == before.table ? before.slot : 0;
+  }
+
   CueRow cue;
   Ranking ranking;
+  Place before{.table = UINT32_MAX};
   absl::InlinedVector<Progress, 6> progress;
 };
+
+// Those for all variants of a cue.
+using Family = absl::InlinedVector<CueSearch, 1>;
+
+Found Finish(Family& family) {
+  Ranking& first = family.front().ranking;
+  for (size_t v = 1; v < family.size(); ++v) first.Absorb(std::move(family[v].ranking));
+  return std::move(first).Finish();
+}
 
 class Searcher {
  public:
@@ -53,46 +79,71 @@ class Searcher {
         tables_(tables),
         wanted_(wanted),
         limits_(limits),
-        slice_cost_(kSliceCost + kFetchedSliceCost / static_cast<double>(cues)) {}
+        slice_cost_(kSliceCost +
+                    kFetchedSliceCost / static_cast<double>(cues * wanted.variants.count())) {}
 
   bool Run(std::span<const Cue> cues, std::span<Found> found) {
     std::mutex mutex;
-    std::vector<std::pair<CueSearch, Found*>> unfinished;
-    ParallelFor(cues.size(), 64, [&](size_t begin, size_t end) {
-      if (cues.size() > 1 && Stopped()) return;
+    std::vector<std::pair<Family, Found*>> unfinished;
+    const size_t grain = std::max<size_t>(1, 64 / wanted_.variants.count());
+    ParallelFor(found.size(), grain, [&](size_t begin, size_t end) {
+      if (found.size() > 1 && Stopped()) return;
       for (size_t i = begin; i < end && hits_ <= limits_.max_hits; ++i) {
-        CueSearch search{{layout_, cues[i]}, {layout_, wanted_}};
-        search.progress.resize(tables_.size());
-        UseIndexes(search);
-        const double left = ScanCost(search);
+        Family family = Begin(cues, i);
+        UseIndexes(family);
+        double left = 0;
+        for (const CueSearch& search : family) left += ScanCost(search);
         if (left > kTaskCost / 64) {
           const std::lock_guard lock(mutex);
-          unfinished.emplace_back(std::move(search), &found[i]);
+          unfinished.emplace_back(std::move(family), &found[i]);
           continue;
         }
-        CueSearch* const alone = &search;
-        if (left > 0) ScanPart({&alone, 1}, 0, 1);
-        found[i] = std::move(search.ranking).Finish();
+        for (size_t v = 0; left > 0 && v < family.size(); ++v) {
+          CueSearch* const alone = &family[v];
+          ScanPart({&alone, 1}, 0, 1);
+        }
+        found[i] = Finish(family);
       }
     });
     if (!unfinished.empty()) {
       std::vector<CueSearch*> searches;
-      searches.reserve(unfinished.size());
-      for (auto& [search, result] : unfinished) searches.push_back(&search);
+      searches.reserve(unfinished.size() * wanted_.variants.count());
+      for (auto& [family, result] : unfinished) {
+        for (CueSearch& search : family) searches.push_back(&search);
+      }
+      // A group of cues scans as far as its youngest may look.
+      if (!wanted_.before.empty()) std::ranges::sort(searches, {}, &CueSearch::before);
       ScanAll(searches);
-      for (auto& [search, result] : unfinished) *result = std::move(search.ranking).Finish();
+      for (auto& [family, result] : unfinished) *result = Finish(family);
     }
     return !stopped_ && hits_ <= limits_.max_hits;
   }
 
  private:
+  Family Begin(std::span<const Cue> cues, size_t index) const {
+    const Variants& variants = wanted_.variants;
+    const std::span<const Cue> given = cues.subspan(index * variants.given, variants.given);
+    Family family;
+    family.reserve(variants.count());
+    for (uint32_t v = 0; v < variants.count(); ++v) {
+      CueSearch& search = v < variants.given
+                              ? family.emplace_back(layout_, wanted_, given[v], v)
+                              : family.emplace_back(layout_, wanted_, variants.Make(given, v), v);
+      search.progress.resize(tables_.size());
+      if (!wanted_.before.empty()) search.before = wanted_.before[index];
+      if (v != 0) family.front().ranking.Link(search.ranking);
+    }
+    return family;
+  }
+
   bool Stopped() {
     if (hits_ > limits_.max_hits || (limits_.cancelled && limits_.cancelled())) stopped_ = true;
     return stopped_;
   }
 
-  static size_t Blocks(const Table& table) {
-    return (table.size() + kBlockItems - 1) / kBlockItems;
+  static size_t Blocks(size_t slots) { return (slots + kBlockItems - 1) / kBlockItems; }
+  size_t Blocks(const CueSearch& search, uint32_t t) const {
+    return Blocks(search.SlotsIn(t, *tables_[t].table));
   }
 
   double BlockCost(const CueSearch& search) const {
@@ -103,43 +154,57 @@ class Searcher {
   // Of the tables that the indexes have left open.
   double ScanCost(const CueSearch& search) const {
     size_t blocks = 0;
-    for (size_t t = 0; t < tables_.size(); ++t) {
-      if (search.progress[t].covered < search.ranking.bound()) blocks += Blocks(*tables_[t].table);
+    for (uint32_t t = 0; t < tables_.size(); ++t) {
+      if (search.progress[t].covered < search.ranking.bound()) blocks += Blocks(search, t);
     }
     return blocks == 0 ? 0 : static_cast<double>(blocks) * BlockCost(search);
   }
 
-  void Offer(Ranking& ranking, int32_t distance, Place place) {
+  void Offer(CueSearch& search, int32_t distance, Place place) {
+    const Table& table = *tables_[place.table].table;
+    uint32_t shared = 0;
+    if (wanted_.has_score())
+      CountShared(layout_, search.cue, table.row(0), {&place.slot, 1}, &shared);
+    Ranking& ranking = search.ranking;
     const size_t before = ranking.size();
-    ranking.Offer(distance, place, tables_[place.table].table->row(place.slot));
+    ranking.Offer(distance, shared, place, table.row(place.slot));
     if (ranking.size() != before && ranking.size() % 64 == 0) hits_ += 64;
   }
 
-  // Widens the radius round by round over all tables, so that a near item in one of them bounds the
-  // search of the others.
-  void UseIndexes(CueSearch& search) {
-    std::optional<CueSubstrings> substrings;
-    const auto widest = static_cast<int32_t>(layout_.key_bits + layout_.value_bits);
+  // Widens the radius round by round over all tables and variants, so that a near item in one of
+  // them bounds the search of the others.
+  void UseIndexes(Family& family) {
+    absl::InlinedVector<std::optional<CueSubstrings>, 1> substrings(family.size());
     bool advanced = true;
     for (int32_t round = 1; advanced; ++round) {
       advanced = false;
-      for (uint32_t t = 0; t < tables_.size(); ++t) {
-        const Table& table = *tables_[t].table;
-        Progress& progress = search.progress[t];
-        const int32_t bound = std::min(search.ranking.bound(), widest);
-        if (!table.index() || progress.index_failed || progress.covered >= bound) continue;
-        if (!substrings) substrings.emplace(layout_, search.cue);
-        const int32_t radius =
-            wanted_.top == Wanted::kAll ? bound : std::min(bound, round * substrings->usable() - 1);
-        double budget = static_cast<double>(Blocks(table)) * BlockCost(search);
-        if (table.index()->Estimate(*substrings, bound) > budget) {
-          budget *= kBet;
-          if (table.index()->Estimate(*substrings, radius) > budget) continue;
-        }
-        progress.index_failed = !UseIndex(search, *substrings, t, radius, budget);
-        advanced |= !progress.index_failed;
-      }
+      for (size_t v = 0; v < family.size(); ++v) advanced |= Widen(family[v], substrings[v], round);
     }
+  }
+
+  // Returns whether any index took the search further.
+  bool Widen(CueSearch& search, std::optional<CueSubstrings>& substrings, int32_t round) {
+    const auto widest = static_cast<int32_t>(layout_.key_bits + layout_.value_bits);
+    const bool whole_radius = wanted_.top == Wanted::kAll || wanted_.any_will_do;
+    bool advanced = false;
+    search.ranking.Refresh();
+    for (uint32_t t = 0; t < tables_.size() && t <= search.before.table; ++t) {
+      const Table& table = *tables_[t].table;
+      Progress& progress = search.progress[t];
+      const int32_t bound = std::min(search.ranking.bound(), widest);
+      if (!table.index() || progress.index_failed || progress.covered >= bound) continue;
+      if (!substrings) substrings.emplace(layout_, search.cue);
+      const int32_t radius =
+          whole_radius ? bound : std::min(bound, round * substrings->usable() - 1);
+      double budget = static_cast<double>(Blocks(search, t)) * BlockCost(search);
+      if (table.index()->Estimate(*substrings, bound) > budget) {
+        budget *= kBet;
+        if (table.index()->Estimate(*substrings, radius) > budget) continue;
+      }
+      progress.index_failed = !UseIndex(search, *substrings, t, radius, budget);
+      advanced |= !progress.index_failed;
+    }
+    return advanced;
   }
 
   bool UseIndex(CueSearch& search, const CueSubstrings& substrings, uint32_t t, int32_t radius,
@@ -155,6 +220,9 @@ class Searcher {
     const TableView& view = tables_[t];
     if (!view.table->index()->Search(substrings, radius, budget, slots)) return false;
     const int32_t covered = std::exchange(search.progress[t].covered, radius);
+    if (t == search.before.table) {
+      std::erase_if(slots, [&](uint32_t slot) { return slot >= search.before.slot; });
+    }
     if (slots.empty()) return true;
     distances.resize(slots.size());
     Distances(layout_, search.cue, view.table->row(0), slots, distances.data());
@@ -167,9 +235,11 @@ class Searcher {
     std::sort(near.begin(), near.end());
     near.erase(std::unique(near.begin(), near.end()), near.end());
     // Items past the radius are offered by a later round or by the scan, but bound the search now.
-    if (near.size() >= wanted_.top) search.ranking.Tighten(near[wanted_.top - 1].first);
+    if (near.size() >= wanted_.top && !wanted_.has_score()) {
+      search.ranking.Tighten(RankOfDistance(near[wanted_.top - 1].first, UINT32_MAX));
+    }
     for (const auto& [distance, slot] : near) {
-      if (distance > covered && distance <= radius) Offer(search.ranking, distance, {t, slot});
+      if (distance > covered && distance <= radius) Offer(search, distance, {t, slot});
     }
     return true;
   }
@@ -180,7 +250,7 @@ class Searcher {
     for (const CueSearch* search : searches) cost += ScanCost(*search);
     const size_t tasks = std::min(Threads(), static_cast<size_t>(cost / kTaskCost) + 1);
     size_t blocks = 0;
-    for (const TableView& view : tables_) blocks += Blocks(*view.table);
+    for (const TableView& view : tables_) blocks += Blocks(view.table->size());
     const size_t together = std::min(
         {kScanGroup, kScanGroupPerBlock * blocks, kScanGroupBytes / ScanCueBytes(layout_)});
     size_t groups = (searches.size() + together - 1) / together;
@@ -199,7 +269,7 @@ class Searcher {
       pointers.reserve(group.size());
       std::unique_lock lock(mutex);
       for (const CueSearch* search : group) {
-        forks.push_back({search->cue, search->ranking.Fork(), search->progress});
+        forks.push_back(search->Fork());
         pointers.push_back(&forks.back());
       }
       lock.unlock();
@@ -216,19 +286,24 @@ class Searcher {
     absl::InlinedVector<CueSearch*, 1> open;
     for (uint32_t t = 0; t < tables_.size(); ++t) {
       const Table& table = *tables_[t].table;
-      const size_t begin = Blocks(table) * part / parts;
-      const size_t end = Blocks(table) * (part + 1) / parts;
+      size_t blocks = 0;
+      for (const CueSearch* search : searches) blocks = std::max(blocks, Blocks(*search, t));
+      const size_t begin = blocks * part / parts;
+      const size_t end = blocks * (part + 1) / parts;
       cues.clear();
       open.clear();
       for (size_t i = 0; i < searches.size() && begin < end; ++i) {
         CueSearch& search = *searches[i];
+        search.ranking.Refresh();
         const int32_t bound = search.ranking.BoundFrom({t, 0});
-        if (search.progress[t].covered >= bound) continue;
+        if (search.progress[t].covered >= bound || t > search.before.table) continue;
         if (!table.slices()) {
           OfferAll(search, t);
           continue;
         }
-        if (!plans[i]) plans[i].emplace(layout_, search.cue, wanted_.top);
+        // The nearest items of a block are its best only by Hamming, and if all of them count.
+        const bool nearest_will_do = !wanted_.has_score() && wanted_.before.empty();
+        if (!plans[i]) plans[i].emplace(layout_, search.cue, nearest_will_do ? wanted_.top : 0);
         plans[i]->SetBound(bound);
         cues.push_back(&*plans[i]);
         open.push_back(&search);
@@ -242,6 +317,7 @@ class Searcher {
       const size_t step = (size_t{1} << 23) / (cues.size() * table.slices()->map().count) + 1;
       for (size_t b = begin; b < end; b += step) {
         if ((b != begin || cues.size() > 1) && Stopped()) return;
+        if (std::ranges::all_of(cues, [](const ScanCue* cue) { return cue->bound < 0; })) break;
         Scan(*table.slices(), tables_[t].allowed->words(), b, std::min(end, b + step), cues, sink);
       }
     }
@@ -257,14 +333,17 @@ class Searcher {
 
   // Takes at most a block's worth of slots.
   void OfferScanned(CueSearch& search, uint32_t t, std::span<const uint32_t> slots) {
+    while (!slots.empty() && Place{t, slots.back()} >= search.before)
+      slots = slots.first(slots.size() - 1);
+    search.ranking.Refresh();
     std::array<int32_t, kBlockItems> distances;
     Distances(layout_, search.cue, tables_[t].table->row(0), slots, distances.data());
     for (size_t i = 0; i < slots.size(); ++i) {
       if (distances[i] > search.progress[t].covered && distances[i] <= search.ranking.bound()) {
-        Offer(search.ranking, distances[i], {t, slots[i]});
+        Offer(search, distances[i], {t, slots[i]});
       }
     }
-    if (hits_ > limits_.max_hits) search.ranking.Tighten(-1);
+    if (hits_ > limits_.max_hits) search.ranking.Close();
   }
 
   const Layout& layout_;
@@ -280,12 +359,12 @@ class Searcher {
 
 bool Search(const Layout& layout, std::span<const TableView> tables, std::span<const Cue> cues,
             const Wanted& wanted, std::span<Found> found, const SearchLimits& limits) {
-  return Searcher(layout, tables, cues.size(), wanted, limits).Run(cues, found);
+  return Searcher(layout, tables, found.size(), wanted, limits).Run(cues, found);
 }
 
 size_t SearchBytes(const Layout& layout, size_t cues) {
   const size_t scanning = std::min(cues + Threads(), kScanGroup * Threads());
-  return cues * (3 * sizeof(CueSearch) + sizeof(Found) + 3 * 8 * layout.row_words()) +
+  return cues * (3 * sizeof(Family) + sizeof(Found) + 3 * 8 * layout.row_words()) +
          std::min(scanning * ScanCueBytes(layout), Threads() * kScanGroupBytes);
 }
 

@@ -19,12 +19,12 @@ struct SearchLimits {
 };
 
 // Finds exactly what brute force would, order and ties included, spreading the work over the pool.
-// For each cue and table it uses the index or the scan, whichever is cheaper. Returns false, with
-// `found` unfinished, if it gave up.
+// For each cue and table it uses the index or the scan, whichever is cheaper. `cues` has the given
+// variants of each entry of `found`. Returns false, with `found` unfinished, if it gave up.
 bool Search(const Layout& layout, std::span<const TableView> tables, std::span<const Cue> cues,
             const Wanted& wanted, std::span<Found> found, const SearchLimits& limits = {});
 
-// The most RAM that a search for that many cues takes, beside its hits.
+// The most RAM that a search for that many cues takes, beside its hits. Each variant is a cue here.
 size_t SearchBytes(const Layout& layout, size_t cues);
 // The most that each hit adds, in a list that is growing.
 inline constexpr size_t kBytesPerHit = 3 * sizeof(Hit);

@@ -145,7 +145,8 @@ class MemoryTest : public testing::Test {
   std::vector<std::string> Store(const std::vector<naive::Item>& items,
                                  std::optional<int> unless_within = std::nullopt) {
     Task task(catalog_->ram());
-    const absl::StatusOr<StoreOutcome> outcome = memory_->Store(Batch(items), unless_within, task);
+    const absl::StatusOr<StoreOutcome> outcome =
+        memory_->Store(Batch(items), {unless_within}, task);
     if (!outcome.ok()) return {static_cast<std::string>(outcome.status().message())};
     std::vector<std::string> fates;
     for (size_t i = 0; i < items.size(); ++i) {

@@ -49,7 +49,7 @@ TEST_F(MemoryTest, RamThatRunsOutAfterACommitIsNotReportedAsARefusal) {
   Create({.key_bits = 4});
   journal_->run_out_of_ram = true;
   Task task(catalog_->ram());
-  const absl::Status status = memory_->Store(Batch({{"a", "0000"}}), std::nullopt, task).status();
+  const absl::Status status = memory_->Store(Batch({{"a", "0000"}}), {}, task).status();
   EXPECT_TRUE(absl::IsUnavailable(status)) << status;
   EXPECT_EQ(Store({{"a", "0000"}}), std::vector<std::string>{"unchanged"});
 }
@@ -110,7 +110,7 @@ TEST_F(MemoryTest, AReplicaCatchesUpWhileAWriteOfItsOwnIsBeingPrepared) {
       read.wait();
       return false;
     });
-    return replica->Find("m").value()->Store(Batch({{"a", "1111"}}), std::nullopt, task)->fates;
+    return replica->Find("m").value()->Store(Batch({{"a", "1111"}}), {}, task)->fates;
   });
   preparing.wait();
   Store({{"a", "0000"}});

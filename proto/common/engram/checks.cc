@@ -30,6 +30,29 @@ absl::Status CheckWidth(std::string_view field, const Pattern& pattern, uint32_t
   return InvalidField(field, "has %d bits, but the memory takes %d", pattern.width(), width);
 }
 
+absl::Status CheckShifts(const MemorySpec& spec) {
+  if (!spec.shifts) {
+    if (!spec.ring && !spec.step) return absl::OkStatus();
+    return InvalidField(spec.ring ? "ring" : "step", "it needs shifts, which may be 0");
+  }
+  if (spec.model != Model::kExact) {
+    return InvalidField("shifts", "only an exact memory has them, and this is %s",
+                        Name(spec.model));
+  }
+  if (*spec.shifts > kMaxShifts) {
+    return InvalidField("shifts", "is %d, but must be 0 to %d", *spec.shifts, kMaxShifts);
+  }
+  const uint32_t ring = spec.ring.value_or(spec.key_bits);
+  if (ring == 0 || spec.key_bits % ring != 0) {
+    return InvalidField("ring", "is %d, which does not divide the key's %d bits", ring,
+                        spec.key_bits);
+  }
+  if (spec.step == 0 || spec.step > ring) {
+    return InvalidField("step", "is %d, but must be 1 to the ring's %d bits", *spec.step, ring);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::Status CheckSpec(const MemorySpec& spec) {
@@ -53,7 +76,41 @@ absl::Status CheckSpec(const MemorySpec& spec) {
     return InvalidField("unknown", "only an exact memory stores unknown bits, and this is %s",
                         Name(spec.model));
   }
-  return absl::OkStatus();
+  if (spec.prefer && spec.unknown != Unknown::kWildcard) {
+    return InvalidField("prefer", "only a memory with unknown=wildcard has it");
+  }
+  ENGRAM_RETURN_IF_ERROR(
+      CheckMeasure(spec, spec.measure.value_or(Measure::kHamming), spec.radius, spec.threshold));
+  return CheckShifts(spec);
+}
+
+absl::Status CheckMeasure(const MemorySpec& spec, Measure measure, std::optional<uint32_t> radius,
+                          std::optional<double> threshold) {
+  if (measure == Measure::kHamming) {
+    if (!threshold) return absl::OkStatus();
+    return InvalidField("threshold",
+                        "the measure is hamming, which has a radius and no score; use a radius, or "
+                        "the measure jaccard, dice or containment");
+  }
+  if (spec.model != Model::kExact) {
+    return InvalidField("measure", "only an exact memory has %s, and this is %s", Name(measure),
+                        Name(spec.model));
+  }
+  if (spec.unknown) {
+    return InvalidField("measure",
+                        "%s needs keys with no unknown bits, and the memory has unknown=%s",
+                        Name(measure), Name(*spec.unknown));
+  }
+  if (radius) {
+    return InvalidField("radius", "the measure is %s, which has a threshold and no radius",
+                        Name(measure));
+  }
+  return threshold ? CheckScore("threshold", *threshold) : absl::OkStatus();
+}
+
+absl::Status CheckScore(std::string_view field, double score) {
+  if (score >= 0 && score <= 1) return absl::OkStatus();
+  return InvalidField(field, "is %.10g, but must be 0 to 1", score);
 }
 
 absl::Status CheckId(std::string_view id) { return CheckLabel(id, "an id", kMaxIdBytes); }

@@ -5,6 +5,7 @@
 #ifndef ENGRAM_CHECKS_H_
 #define ENGRAM_CHECKS_H_
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,10 @@
 namespace engram {
 
 absl::Status CheckSpec(const MemorySpec& spec);
+// Refuses a measure that the memory cannot answer by, and a limit that belongs to another measure.
+absl::Status CheckMeasure(const MemorySpec& spec, Measure measure, std::optional<uint32_t> radius,
+                          std::optional<double> threshold);
+absl::Status CheckScore(std::string_view field, double score);
 
 // Its refusal names no field, since an id may be an item's or one of a list.
 absl::Status CheckId(std::string_view id);

@@ -31,6 +31,13 @@ void AddContent(const Item& item, Notation notation, JsonObject& json) {
              [&](const std::string& tag) { AppendJsonString(tag, &json.out()); });
 }
 
+// For a match or a pair.
+void AddCloseness(const auto& close, JsonObject& json) {
+  json.Number("distance", close.distance);
+  if (close.score) json.Number("score", *close.score);
+  if (close.shift) json.Number("shift", static_cast<double>(*close.shift));
+}
+
 }  // namespace
 
 void AppendJsonString(std::string_view text, std::string* out) {
@@ -76,7 +83,8 @@ void AddMembers(const Result& result, Notation notation, JsonObject& json) {
   json.Bits("key", result.key, notation).Bits("value", result.value, notation);
   json.Array("matches", result.matches, [&](const Match& match) {
     JsonObject entry(out);
-    entry.Text("id", match.item.id).Number("distance", match.distance);
+    AddCloseness(match, entry.Text("id", match.item.id));
+    if (match.variant) entry.Number("variant", *match.variant);
     AddContent(match.item, notation, entry);
   });
   if (result.stop) json.Number("steps", result.steps).Word("stop", Name(*result.stop));
@@ -89,6 +97,14 @@ void AddMembers(const Result& result, Notation notation, JsonObject& json) {
           .Number("energy", step.energy);
     });
   }
+}
+
+void AddMembers(const Pair& pair, JsonObject& json) {
+  AddCloseness(pair, json.Text("a", pair.a).Text("b", pair.b));
+}
+
+void AddMembers(const Group& group, JsonObject& json) {
+  json.Array("ids", group.ids, [&](const std::string& id) { AppendJsonString(id, &json.out()); });
 }
 
 void AddMembers(const Receipt& receipt, JsonObject& json) {
@@ -104,6 +120,12 @@ void AddMembers(const MemoryInfo& info, JsonObject& json) {
   if (spec.radius) json.Number("radius", *spec.radius);
   if (spec.coding) json.Word("coding", Name(*spec.coding));
   if (spec.unknown) json.Word("unknown", Name(*spec.unknown));
+  if (spec.measure) json.Word("measure", Name(*spec.measure));
+  if (spec.threshold) json.Number("threshold", *spec.threshold);
+  if (spec.prefer) json.Word("prefer", Name(*spec.prefer));
+  if (spec.shifts) json.Number("shifts", *spec.shifts);
+  if (spec.ring) json.Number("ring", *spec.ring);
+  if (spec.step) json.Number("step", *spec.step);
   json.Number("revision", info.revision).Number("ram_bytes", info.ram_bytes);
   if (info.unloaded) json.Bool("unloaded", true);
   if (!info.load) return;

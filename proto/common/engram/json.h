@@ -109,6 +109,8 @@ inline JsonObject JsonLine(std::string& out) { return JsonObject(out, "}\n"); }
 // Each adds the members of a value to an object, so that the caller can add others.
 void AddMembers(const Item& item, Notation notation, JsonObject& json);
 void AddMembers(const Result& result, Notation notation, JsonObject& json);  // but its revision
+void AddMembers(const Pair& pair, JsonObject& json);
+void AddMembers(const Group& group, JsonObject& json);
 void AddMembers(const Receipt& receipt, JsonObject& json);
 void AddMembers(const MemoryInfo& info, JsonObject& json);
 

@@ -19,9 +19,11 @@ struct Layout {
   uint32_t key_bits = 0;
   uint32_t value_bits = 0;
   std::optional<Unknown> unknown;
+  // The memory's own measure, which its tables are arranged for. They answer by any measure.
+  Measure measure = Measure::kHamming;
 
   static Layout Of(const MemorySpec& spec) {
-    return {spec.key_bits, spec.value_bits, spec.unknown};
+    return {spec.key_bits, spec.value_bits, spec.unknown, spec.measure.value_or(Measure::kHamming)};
   }
 
   size_t key_words() const { return WordsFor(key_bits); }

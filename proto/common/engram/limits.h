@@ -15,6 +15,8 @@ inline constexpr size_t kMaxPayloadBytes = size_t{1} << 20;
 inline constexpr size_t kMaxTags = 64;
 inline constexpr size_t kMaxTagBytes = 255;
 inline constexpr uint32_t kMaxSteps = 10000;
+inline constexpr uint32_t kMaxVariants = 1024;  // of one cue, with their shifts
+inline constexpr uint32_t kMaxShifts = (kMaxVariants - 1) / 2;
 inline constexpr size_t kMaxMemories = 10000;
 
 inline constexpr size_t kMaxBatch = 65536;  // cues, items or ids in one request
@@ -27,8 +29,8 @@ inline constexpr size_t kHashIdBytes = 32;
 
 // The most that one item can add to a Store reply. A batch whose sum passes kMaxReplyBytes is
 // refused, because it could commit and then fail to be acknowledged.
-constexpr size_t StoreReplyBytes(size_t id_bytes, bool unless_within) {
-  return (id_bytes == 0 ? kHashIdBytes : id_bytes) + 8 + (unless_within ? kMaxIdBytes + 5 : 0);
+constexpr size_t StoreReplyBytes(size_t id_bytes, bool may_skip) {
+  return (id_bytes == 0 ? kHashIdBytes : id_bytes) + 8 + (may_skip ? kMaxIdBytes + 5 : 0);
 }
 
 }  // namespace engram

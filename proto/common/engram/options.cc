@@ -33,7 +33,8 @@ absl::Status CheckTaken(const QueryOption& option, const MemorySpec& spec, Query
   const auto lacks = [&](QueryOption::Memories kind) { return (option.memories & kind) == 0; };
   const std::string_view name = option.name;
   if (!option.IsFor(call)) {
-    return InvalidField(name, "only %s has this option", option.recall ? "Recall" : "Complete");
+    return InvalidField(name, "only %s this option",
+                        option.recall ? "Recall and Complete have" : "Complete has");
   }
   if (spec.model == Model::kExact) {
     if (!lacks(QueryOption::kExact)) return absl::OkStatus();
@@ -65,6 +66,9 @@ absl::Status CheckQuery(const MemorySpec& spec, QueryCall call, const QueryOptio
     return Invalid(
         "a hebb memory with binary coding has no Complete; use Recall, or bipolar coding");
   }
+  if ((call == QueryCall::kPairs || call == QueryCall::kGroups) && spec.model != Model::kExact) {
+    return Invalid("only an exact memory has pairs and groups, and this is %s", Name(spec.model));
+  }
   for (const QueryOption& option : kQueryOptions) {
     const auto check = [&](auto member) {
       if (!IsSet(options.*member)) return absl::OkStatus();
@@ -84,7 +88,48 @@ absl::Status CheckQuery(const MemorySpec& spec, QueryCall call, const QueryOptio
     return InvalidField("max_steps", "with explain it is at most %d for layers of %d bits",
                         kMaxTraceValues / width, width);
   }
+  const Criterion criterion(spec, options);
+  ENGRAM_RETURN_IF_ERROR(CheckMeasure(spec, criterion.measure, options.radius, options.threshold));
+  if (options.clamp && criterion.has_score()) {
+    return InvalidField("clamp", "it goes by distance, and the measure is %s",
+                        Name(criterion.measure));
+  }
+  const uint32_t turns = 2 * criterion.shifts + 1;
+  if (options.variants.value_or(1) * turns > kMaxVariants) {
+    return InvalidField("variants", "%d of them in %d shifts each are more than the limit of %d",
+                        *options.variants, turns, kMaxVariants);
+  }
   return absl::OkStatus();
+}
+
+absl::Status CheckVariants(const QueryOptions& options, size_t patterns) {
+  const uint32_t variants = std::max(options.variants.value_or(1), 1U);
+  if (patterns % variants == 0) return absl::OkStatus();
+  return InvalidField("variants", "is %d, which does not divide the %d patterns given", variants,
+                      patterns);
+}
+
+absl::Status CheckStore(const MemorySpec& spec, const StoreOptions& options) {
+  const Measure measure = spec.measure.value_or(Measure::kHamming);
+  if (options.unless_within && measure != Measure::kHamming) {
+    return InvalidField("unless_within", "the memory's measure is %s, so use unless_similar",
+                        Name(measure));
+  }
+  if (!options.unless_similar) return absl::OkStatus();
+  if (measure == Measure::kHamming) {
+    return InvalidField("unless_similar", "the memory's measure is hamming, so use unless_within");
+  }
+  return CheckScore("unless_similar", *options.unless_similar);
+}
+
+Criterion::Criterion(const MemorySpec& spec, const QueryOptions& options)
+    : measure(options.measure.value_or(spec.measure.value_or(Measure::kHamming))),
+      shifts(options.shifts.value_or(spec.shifts.value_or(0))) {
+  if (has_score()) {
+    threshold = options.threshold ? options.threshold : spec.threshold;
+  } else {
+    radius = options.radius ? options.radius : spec.radius;
+  }
 }
 
 }  // namespace engram

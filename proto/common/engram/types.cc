@@ -17,6 +17,10 @@ std::string_view Pick(Enum value, std::initializer_list<std::string_view> names)
 std::string_view Name(Model model) { return Pick(model, {"exact", "hebb", "delta", "willshaw"}); }
 std::string_view Name(Coding coding) { return Pick(coding, {"bipolar", "binary"}); }
 std::string_view Name(Unknown unknown) { return Pick(unknown, {"wildcard", "missing"}); }
+std::string_view Name(Measure measure) {
+  return Pick(measure, {"hamming", "jaccard", "dice", "containment"});
+}
+std::string_view Name(Prefer prefer) { return Pick(prefer, {"specific", "oldest"}); }
 std::string_view Name(Fate fate) {
   return Pick(fate, {"created", "replaced", "unchanged", "skipped"});
 }

@@ -18,6 +18,8 @@ namespace engram {
 enum class Model : uint8_t { kExact = 1, kHebb, kDelta, kWillshaw };
 enum class Coding : uint8_t { kBipolar = 1, kBinary };
 enum class Unknown : uint8_t { kWildcard = 1, kMissing };
+enum class Measure : uint8_t { kHamming = 1, kJaccard, kDice, kContainment };
+enum class Prefer : uint8_t { kSpecific = 1, kOldest };
 enum class Fate : uint8_t { kCreated = 1, kReplaced, kUnchanged, kSkipped };
 enum class Tie : uint8_t { kLow = 1, kHigh, kUnknown, kKeep };
 enum class Update : uint8_t { kAsync = 1, kSync };
@@ -29,6 +31,8 @@ enum class Layer : uint8_t { kKey = 1, kValue };
 std::string_view Name(Model model);
 std::string_view Name(Coding coding);
 std::string_view Name(Unknown unknown);
+std::string_view Name(Measure measure);
+std::string_view Name(Prefer prefer);
 std::string_view Name(Fate fate);
 std::string_view Name(Tie tie);
 std::string_view Name(Update update);
@@ -44,6 +48,12 @@ struct MemorySpec {
   std::optional<uint32_t> radius;
   std::optional<Coding> coding;    // hebb only
   std::optional<Unknown> unknown;  // exact only; allows unknown bits in stored keys
+  std::optional<Measure> measure;  // Hamming if it is not set
+  std::optional<double> threshold;
+  std::optional<Prefer> prefer;  // wildcard memories only
+  std::optional<uint32_t> shifts;
+  std::optional<uint32_t> ring;  // with `shifts`, as is `step`
+  std::optional<uint32_t> step;
 
   bool hetero() const { return value_bits != 0; }
   friend bool operator==(const MemorySpec&, const MemorySpec&) = default;
@@ -80,6 +90,10 @@ struct Item {
 struct StoreOptions {
   // Skips each item whose key is within this distance of a stored key.
   std::optional<uint32_t> unless_within;
+  // Skips each item that gives a stored key at least this score, by the memory's measure.
+  std::optional<double> unless_similar;
+
+  bool may_skip() const { return unless_within || unless_similar; }
 };
 
 // What Store did with one item.
@@ -107,11 +121,36 @@ struct QueryOptions {
   std::optional<Update> update;
   std::optional<uint32_t> max_steps;
   bool allow_stale = false;  // in a cluster, the answer may lack recent writes
+  std::optional<Measure> measure;
+  std::optional<double> threshold;
+  std::optional<uint32_t> shifts;
+  std::optional<uint32_t> variants;  // this many patterns in a row are one cue
 };
 
 struct Match {
   Item item;
   uint32_t distance = 0;
+  std::optional<double> score;      // by any measure but Hamming
+  std::optional<int32_t> shift;     // with `shifts` above 0
+  std::optional<uint32_t> variant;  // with `variants`
+};
+
+// Two items of which the younger, as a cue, matches the older.
+struct Pair {
+  std::string a;  // the id of the older
+  std::string b;
+  uint32_t distance = 0;
+  std::optional<double> score;
+  std::optional<int32_t> shift;
+
+  friend bool operator==(const Pair&, const Pair&) = default;
+};
+
+// Items that chains of pairs join.
+struct Group {
+  std::vector<std::string> ids;  // oldest first
+
+  friend bool operator==(const Group&, const Group&) = default;
 };
 
 // One update of one layer.

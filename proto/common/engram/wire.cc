@@ -5,6 +5,7 @@
 #include "engram/limits.h"
 #include "engram/notation.h"
 #include "engram/status.h"
+#include "engram/v1/engram.pb.h"
 
 namespace engram::wire {
 namespace {
@@ -50,6 +51,39 @@ std::optional<Enum> ReadEnum(int number) {
 template <typename Message, typename Enum>
 Message OrUnspecified(std::optional<Enum> value) {
   return static_cast<Message>(value.value_or(Enum{}));
+}
+
+template <typename Value>
+std::optional<Value> If(bool present, Value value) {
+  return present ? std::optional(value) : std::nullopt;
+}
+
+template <typename Value>
+std::optional<Value> EntryIfAny(const google::protobuf::RepeatedField<Value>& column,
+                                size_t index) {
+  return column.empty() ? std::nullopt : std::optional(column[static_cast<int>(index)]);
+}
+
+bool IsFullOrEmpty(const auto& column, size_t count) {
+  return column.empty() || static_cast<size_t>(column.size()) == count;
+}
+
+// Matches and pairs have the same columns for their distances, scores and shifts.
+void AppendCloseness(const auto& from, auto* columns) {
+  columns->add_distances(from.distance);
+  if (from.score) columns->add_scores(*from.score);
+  if (from.shift) columns->add_shifts(*from.shift);
+}
+
+bool HasCloseness(const auto& columns, size_t count) {
+  return static_cast<size_t>(columns.distances_size()) == count &&
+         IsFullOrEmpty(columns.scores(), count) && IsFullOrEmpty(columns.shifts(), count);
+}
+
+void ReadCloseness(const auto& columns, size_t index, auto* to) {
+  to->distance = columns.distances(static_cast<int>(index));
+  to->score = EntryIfAny(columns.scores(), index);
+  to->shift = EntryIfAny(columns.shifts(), index);
 }
 
 absl::Status Assign(std::string_view field, absl::StatusOr<Pattern> pattern, Pattern* out) {
@@ -179,21 +213,42 @@ absl::Status Read(const v1::PackedItems& message, uint32_t key_bits, uint32_t va
 void Write(const Match& match, bool as_text, v1::Match* out) {
   Write(match.item, as_text, out->mutable_item());
   out->set_distance(match.distance);
+  if (match.score) out->set_score(*match.score);
+  if (match.shift) out->set_shift(*match.shift);
+  if (match.variant) out->set_variant(*match.variant);
 }
 
 void Append(const Match& match, v1::PackedResults* out) {
   Append(match.item, out->mutable_items());
-  out->add_distances(match.distance);
+  AppendCloseness(match, out);
+  if (match.variant) out->add_variants(*match.variant);
 }
 
 bool HasMatches(const v1::PackedResults& message, size_t count) {
-  return Count(message.items(), 0, 0).value_or(0) == count &&
-         static_cast<size_t>(message.distances_size()) == count;
+  return Count(message.items(), 0, 0).value_or(0) == count && HasCloseness(message, count) &&
+         IsFullOrEmpty(message.variants(), count);
 }
 
 absl::Status Read(const v1::PackedResults& message, size_t index, Match* out) {
-  out->distance = message.distances(static_cast<int>(index));
+  ReadCloseness(message, index, out);
+  out->variant = EntryIfAny(message.variants(), index);
   return Read(message.items(), 0, 0, index, &out->item);
+}
+
+void Append(const Pair& pair, v1::PairsResponse* out) {
+  out->add_a(pair.a);
+  out->add_b(pair.b);
+  AppendCloseness(pair, out);
+}
+
+bool HasPairs(const v1::PairsResponse& message) {
+  return message.b_size() == message.a_size() && HasCloseness(message, message.a_size());
+}
+
+void Read(const v1::PairsResponse& message, size_t index, Pair* out) {
+  out->a = message.a(static_cast<int>(index));
+  out->b = message.b(static_cast<int>(index));
+  ReadCloseness(message, index, out);
 }
 
 size_t SizeBound(const Pattern& pattern, bool as_text) {
@@ -216,6 +271,12 @@ void Write(const MemorySpec& spec, v1::MemorySpec* out) {
   if (spec.radius) out->set_radius(*spec.radius);
   out->set_coding(OrUnspecified<v1::Coding>(spec.coding));
   out->set_unknown(OrUnspecified<v1::Unknown>(spec.unknown));
+  out->set_measure(OrUnspecified<v1::Measure>(spec.measure));
+  if (spec.threshold) out->set_threshold(*spec.threshold);
+  out->set_prefer(OrUnspecified<v1::Prefer>(spec.prefer));
+  if (spec.shifts) out->set_shifts(*spec.shifts);
+  if (spec.ring) out->set_ring(*spec.ring);
+  if (spec.step) out->set_step(*spec.step);
 }
 
 MemorySpec Read(const v1::MemorySpec& message) {
@@ -223,9 +284,25 @@ MemorySpec Read(const v1::MemorySpec& message) {
           .model = ReadEnum<Model>(message.model()).value_or(Model::kExact),
           .key_bits = message.key_bits(),
           .value_bits = message.value_bits(),
-          .radius = message.has_radius() ? std::optional(message.radius()) : std::nullopt,
+          .radius = If(message.has_radius(), message.radius()),
           .coding = ReadEnum<Coding>(message.coding()),
-          .unknown = ReadEnum<Unknown>(message.unknown())};
+          .unknown = ReadEnum<Unknown>(message.unknown()),
+          .measure = ReadEnum<Measure>(message.measure()),
+          .threshold = If(message.has_threshold(), message.threshold()),
+          .prefer = ReadEnum<Prefer>(message.prefer()),
+          .shifts = If(message.has_shifts(), message.shifts()),
+          .ring = If(message.has_ring(), message.ring()),
+          .step = If(message.has_step(), message.step())};
+}
+
+void Write(const StoreOptions& options, v1::StoreRequest* out) {
+  if (options.unless_within) out->set_unless_within(*options.unless_within);
+  if (options.unless_similar) out->set_unless_similar(*options.unless_similar);
+}
+
+StoreOptions ReadOptions(const v1::StoreRequest& message) {
+  return {If(message.has_unless_within(), message.unless_within()),
+          If(message.has_unless_similar(), message.unless_similar())};
 }
 
 void Write(const Load& load, v1::Load* out) {

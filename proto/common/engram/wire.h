@@ -10,6 +10,11 @@
 #include "engram/types.h"
 #include "engram/v1/resources.pb.h"
 
+namespace engram::v1 {
+class PairsResponse;
+class StoreRequest;
+}  // namespace engram::v1
+
 namespace engram::wire {
 
 // Refuses a message that has, at any depth, a field or an enum value that this version does not
@@ -45,15 +50,23 @@ void Append(const Match& match, v1::PackedResults* out);
 bool HasMatches(const v1::PackedResults& message, size_t count);
 absl::Status Read(const v1::PackedResults& message, size_t index, Match* out);
 
+void Append(const Pair& pair, v1::PairsResponse* out);
+// Whether its columns are equally long, which Read needs.
+bool HasPairs(const v1::PairsResponse& message);
+void Read(const v1::PairsResponse& message, size_t index, Pair* out);
+
 // At least what the value adds to a message, in any form with that `as_text`.
 size_t SizeBound(const Pattern& pattern, bool as_text);
 size_t SizeBound(const Item& item, bool as_text);
 inline size_t SizeBound(const Match& match, bool as_text) {
-  return SizeBound(match.item, as_text) + 12;
+  return SizeBound(match.item, as_text) + (match.score || match.shift || match.variant ? 28 : 12);
 }
 
 void Write(const MemorySpec& spec, v1::MemorySpec* out);
 MemorySpec Read(const v1::MemorySpec& message);
+
+void Write(const StoreOptions& options, v1::StoreRequest* out);
+StoreOptions ReadOptions(const v1::StoreRequest& message);
 
 void Write(const Load& load, v1::Load* out);
 Load Read(const v1::Load& message);

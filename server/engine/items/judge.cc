@@ -16,20 +16,19 @@ bool Same(const bits::Layout& layout, const record::View& a, const record::View&
          std::equal(a.row, a.row + layout.row_words(), b.row);
 }
 
-// Turns to kSkipped the fate of each item that has another within the radius at its turn.
+// Shifts multiply the RAM of a search.
+size_t CuesAtOnce(const bits::Wanted& wanted) { return 4 * kMaxVariants / wanted.variants.count(); }
+
+// Turns to kSkipped the fate of each item that matches another at its turn.
 //
 // Stored items that the batch cannot replace are searched for all items at once. The rest are
 // contenders: the replaceable ones and then the batch, in one table in which only those that exist
 // at each turn are allowed.
 class Deduplicator {
  public:
-  Deduplicator(const ItemSet& stored, const ItemList& batch, uint32_t radius, Judgement& judgement)
-      : stored_(stored),
-        batch_(batch),
-        judgement_(judgement),
-        wanted_{
-            .radius = static_cast<int32_t>(std::min<uint32_t>(radius, bits::Wanted::kAnyDistance)),
-            .ties = false} {
+  Deduplicator(const ItemSet& stored, const ItemList& batch, const bits::Wanted& blocking,
+               Judgement& judgement)
+      : stored_(stored), batch_(batch), judgement_(judgement), wanted_(blocking) {
     for (size_t i = 0; i < batch.size(); ++i) {
       if (judgement.fates[i] == Fate::kUnchanged) continue;
       newcomers_.push_back(i);
@@ -46,7 +45,14 @@ class Deduplicator {
     ItemSet fixed = stored_;
     fixed.Remove(replaceable_);
     std::vector<bits::Found> nearest(cues_.size());
-    if (!bits::Search(layout, fixed.Views(), cues_, wanted_, nearest, {cancelled})) return false;
+    const std::vector<bits::TableView> views = fixed.Views();
+    for (size_t at = 0, count = 0; at < cues_.size(); at += count) {
+      count = std::min(CuesAtOnce(wanted_), cues_.size() - at);
+      if (!bits::Search(layout, views, {&cues_[at], count}, wanted_, {&nearest[at], count},
+                        {cancelled})) {
+        return false;
+      }
+    }
 
     const bits::Table contenders = Contenders();
     bits::SlotSet existing(contenders.size(), false);
@@ -54,7 +60,7 @@ class Deduplicator {
     const bits::TableView view{&contenders, &existing};
     std::vector<bool> accepted(batch_.size());
     for (size_t k = 0; k < newcomers_.size(); ++k) {
-      if (k % 64 == 63 && cancelled()) return false;
+      if ((k % 64 == 63 || wanted_.variants.count() > 1) && cancelled()) return false;
       if (accepted[firsts[newcomers_[k]]]) {
         judgement_.fates[newcomers_[k]] = Fate::kUnchanged;
         continue;
@@ -123,8 +129,16 @@ class Deduplicator {
 
 }  // namespace
 
+std::optional<bits::Wanted> Blocking(const MemorySpec& spec, const StoreOptions& options) {
+  if (!options.may_skip()) return std::nullopt;
+  bits::Wanted wanted = bits::Wanted::Of(
+      spec, {.top = 1, .radius = options.unless_within, .threshold = options.unless_similar});
+  wanted.ties = false;
+  return wanted;
+}
+
 absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batch,
-                                     std::optional<uint32_t> unless_within,
+                                     const std::optional<bits::Wanted>& blocking,
                                      const std::function<bool()>& cancelled) {
   const bits::Layout& layout = batch.layout();
   std::vector<std::string_view> ids(batch.size());
@@ -149,26 +163,28 @@ absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batc
                       .previous = stored.Find(ids, hashes)};
   for (size_t i = 0; i < batch.size(); ++i) {
     const std::optional<bits::Place>& previous = judgement.previous[i];
-    const bool repeat = firsts[i] != i && !unless_within;
+    const bool repeat = firsts[i] != i && !blocking;
     if (repeat || (previous && Same(layout, batch[i], stored[*previous]))) {
       judgement.fates[i] = Fate::kUnchanged;
     } else if (previous) {
       judgement.fates[i] = Fate::kReplaced;
     }
   }
-  if (unless_within &&
-      !Deduplicator(stored, batch, *unless_within, judgement).Run(firsts, cancelled)) {
+  if (blocking && !Deduplicator(stored, batch, *blocking, judgement).Run(firsts, cancelled)) {
     return absl::CancelledError("the call was cancelled");
   }
   return judgement;
 }
 
-size_t JudgeBytes(const bits::Layout& layout, size_t items, bool unless_within) {
+size_t JudgeBytes(const bits::Layout& layout, size_t items,
+                  const std::optional<bits::Wanted>& blocking) {
   constexpr size_t kListEntryBytes = 64;
-  if (!unless_within) return items * kListEntryBytes;
+  if (!blocking) return items * kListEntryBytes;
   // Each item is a cue, may have a blocker, and contends with the item that it would replace.
   const size_t cue = 2 * (sizeof(Cue) + 8 * layout.key_words());
-  return items * (2 * kListEntryBytes + cue + kMaxIdBytes) + bits::SearchBytes(layout, items) +
+  return items * (2 * kListEntryBytes + cue + kMaxIdBytes) + sizeof(bits::Found) * items +
+         bits::SearchBytes(layout,
+                           std::min(items, CuesAtOnce(*blocking)) * blocking->variants.count()) +
          bits::Table::BytesFor(layout, 2 * items);
 }
 

@@ -19,13 +19,17 @@ struct Judgement {
   std::vector<std::string> blocking_ids;             // empty if nothing is skipped
 };
 
+// The search for an item that stands in another's way, if the options ask for one.
+std::optional<bits::Wanted> Blocking(const MemorySpec& spec, const StoreOptions& options);
+
 // Decides each item's fate, in input order. Refuses two different items with one id.
 absl::StatusOr<Judgement> JudgeStore(const ItemSet& stored, const ItemList& batch,
-                                     std::optional<uint32_t> unless_within,
+                                     const std::optional<bits::Wanted>& blocking,
                                      const std::function<bool()>& cancelled);
 
 // The most RAM that judging that many items takes, with the judgement.
-size_t JudgeBytes(const bits::Layout& layout, size_t items, bool unless_within);
+size_t JudgeBytes(const bits::Layout& layout, size_t items,
+                  const std::optional<bits::Wanted>& blocking);
 
 }  // namespace engram::engine
 

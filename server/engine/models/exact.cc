@@ -8,12 +8,10 @@
 namespace engram::engine {
 namespace {
 
-bool IsBlank(const Cue& cue) { return cue.key.known_count() + cue.value.known_count() == 0; }
-
-// The winner's key or value, unknown where the items that tie with it disagree. With `clamp`, the
-// cue fills in what is then unknown.
+// The winner's key or value, unknown where the items that tie with it disagree. `clamped`, unless
+// it is empty, fills in what is then unknown.
 Pattern Agreed(const bits::Layout& layout, bits::Row row, const bits::Found& found, Layer layer,
-               const Pattern* clamp) {
+               const Pattern& clamped) {
   const bool key = layer == Layer::kKey;
   Pattern pattern = key ? layout.KeyPattern(row) : layout.ValuePattern(row);
   if (!found.disagreement.empty()) {
@@ -25,45 +23,50 @@ Pattern Agreed(const bits::Layout& layout, bits::Row row, const bits::Found& fou
     }
     pattern = Pattern::FromWords(pattern.width(), pattern.ones().data(), known.data());
   }
-  for (uint32_t i = 0; clamp != nullptr && i < clamp->width() && pattern.has_unknown(); ++i) {
-    if (pattern[i] == Bit::kUnknown) pattern.Set(i, (*clamp)[i]);
+  for (uint32_t i = 0; i < clamped.width() && pattern.has_unknown(); ++i) {
+    if (pattern[i] == Bit::kUnknown) pattern.Set(i, clamped[i]);
   }
   return pattern;
 }
 
-Step Explain(const Cue& cue, const Outcome& outcome) {
+Step Explain(const bits::Wanted& wanted, std::span<const Cue> given, const Outcome& outcome) {
   const networks::Output& output = outcome.output;
   Step step{.layer = output.key.empty() ? Layer::kValue : Layer::kKey,
             .state = output.key.empty() ? output.value : output.key};
-  const double known = cue.key.known_count() + cue.value.known_count();
   for (size_t i = 0; i < std::min(outcome.matches.size(), Exact::kMostExplained); ++i) {
-    step.net_inputs.push_back(known - 2.0 * outcome.matches[i].distance);
+    const bits::Hit& hit = outcome.matches[i];
+    const Cue& cue = given[wanted.variants.GivenOf(hit.variant)];
+    const double known = cue.key.known_count() + cue.value.known_count();
+    step.net_inputs.push_back(wanted.has_score() ? bits::ScoreOf(hit.rank)
+                                                 : known - 2.0 * hit.distance);
   }
-  step.energy = 0 - step.net_inputs.front();
+  step.energy = 0 - *std::ranges::max_element(step.net_inputs);
   return step;
 }
 
-void Conclude(const Stored& stored, const networks::Question& question, const Cue& cue,
-              bits::Found& found, Outcome& outcome) {
+void Conclude(const Stored& stored, const networks::Question& question, const bits::Wanted& wanted,
+              std::span<const Cue> given, bits::Found& found, Outcome& outcome) {
   if (found.hits.empty()) return;
+  if (question.call == QueryCall::kPairs) return outcome.Take(std::move(found));
   const bits::Layout& layout = stored.layout;
   const bits::Place winner = found.hits.front().place;
   const bits::Row row = stored.tagged[winner.table].table->row(winner.slot);
   const bool complete = question.call == QueryCall::kComplete;
-  const bool clamp = question.options.clamp;
+  const Cue clamped =
+      question.options.clamp ? wanted.variants.Make(given, found.hits.front().variant) : Cue();
   networks::Output& output = outcome.output;
   if (complete || layout.value_bits == 0) {
-    output.key = Agreed(layout, row, found, Layer::kKey, clamp ? &cue.key : nullptr);
+    output.key = Agreed(layout, row, found, Layer::kKey, clamped.key);
   }
   if (layout.value_bits != 0) {
-    output.value = Agreed(layout, row, found, Layer::kValue, clamp ? &cue.value : nullptr);
+    output.value = Agreed(layout, row, found, Layer::kValue, clamped.value);
   }
   if (complete) {
     output.steps = 1;
     output.stop = Stop::kStable;
   }
   outcome.Take(std::move(found));
-  if (question.options.explain) output.trace.push_back(Explain(cue, outcome));
+  if (question.options.explain) output.trace.push_back(Explain(wanted, given, outcome));
 }
 
 }  // namespace
@@ -71,22 +74,17 @@ void Conclude(const Stored& stored, const networks::Question& question, const Cu
 bool Exact::Ask(const Stored& stored, const networks::Question& question,
                 const bits::Wanted& wanted, const bits::SearchLimits& limits,
                 std::span<const Cue> cues, std::span<Outcome> outcomes) const {
-  // A blank cue is at distance 0 from everything, and gets no answer.
-  std::vector<Cue> informative;
-  std::span<const Cue> asked = cues;
-  if (std::any_of(cues.begin(), cues.end(), IsBlank)) {
-    std::remove_copy_if(cues.begin(), cues.end(), std::back_inserter(informative), IsBlank);
-    asked = informative;
-  }
   bits::Wanted narrowed = wanted;
+  narrowed.blank_cue_matches = false;
   if (question.options.clamp) narrowed.radius = 0;
-  absl::InlinedVector<bits::Found, 1> found(asked.size());
-  if (!bits::Search(stored.layout, stored.tagged, asked, narrowed, {found.data(), found.size()},
+  absl::InlinedVector<bits::Found, 1> found(outcomes.size());
+  if (!bits::Search(stored.layout, stored.tagged, cues, narrowed, {found.data(), found.size()},
                     limits)) {
     return false;
   }
-  for (size_t i = 0, next = 0; i < cues.size(); ++i) {
-    if (!IsBlank(cues[i])) Conclude(stored, question, cues[i], found[next++], outcomes[i]);
+  const size_t given = wanted.variants.given;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    Conclude(stored, question, wanted, cues.subspan(i * given, given), found[i], outcomes[i]);
   }
   return true;
 }

@@ -81,13 +81,13 @@ class NetworkResponder final : public Responder {
   static void RankFew(const Stored& stored, const bits::Wanted& wanted, const Cue& cue,
                       const bits::Found& equal, Outcome& outcome) {
     const bits::CueRow cue_row(stored.layout, cue);
-    bits::Ranking ranking(stored.layout, wanted);
+    bits::Ranking ranking(stored.layout, wanted, cue_row);
     for (const bits::Hit& hit : equal.hits) {
       const bits::TableView& view = stored.tagged[hit.place.table];
       if (!view.allowed->contains(hit.place.slot)) continue;
       int32_t distance = 0;
       bits::Distances(stored.layout, cue_row, view.table->row(0), {&hit.place.slot, 1}, &distance);
-      ranking.Offer(distance, hit.place, view.table->row(hit.place.slot));
+      ranking.Offer(distance, 0, hit.place, view.table->row(hit.place.slot));
     }
     outcome.Take(std::move(ranking).Finish());
   }

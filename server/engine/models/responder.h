@@ -44,7 +44,8 @@ class Responder {
   virtual std::shared_ptr<const Responder> Updated(
       absl::FunctionRef<networks::Change()> describe) const = 0;
 
-  // Answers a question that passed CheckQuery. Returns false if it gave up at one of the limits.
+  // Answers a question that passed CheckQuery. `cues` has the given variants of each outcome.
+  // Returns false if it gave up at one of the limits.
   virtual bool Ask(const Stored& stored, const networks::Question& question,
                    const bits::Wanted& wanted, const bits::SearchLimits& limits,
                    std::span<const Cue> cues, std::span<Outcome> outcomes) const = 0;

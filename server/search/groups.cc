@@ -1,0 +1,247 @@
+// A group of n items can have n * n / 2 pairs, but n - 1 of them are enough to join it. So
+// identical keys are joined without a search, and a search asks for only a few matches. A cue that
+// gets that many is asked again later, with the items of its own group left out.
+
+#include "search/groups.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/hash/hash.h"
+#include "search/parallel.h"
+#include "search/search.h"
+
+namespace engram::bits {
+namespace {
+
+// The position of an item among the slots of all tables, so that the older has the lower.
+using Number = uint32_t;
+constexpr Number kNone = UINT32_MAX;
+
+constexpr size_t kFirstMatches = 32;
+constexpr size_t kCuesPerThread = 2048;
+
+// A union-find forest, in which the root of each set is its oldest item.
+class Sets {
+ public:
+  explicit Sets(size_t count) : parents_(count), next_(count) {
+    std::iota(parents_.begin(), parents_.end(), 0);
+    std::iota(next_.begin(), next_.end(), 0);
+  }
+
+  Number Root(Number item) {
+    while (parents_[item] != item) item = parents_[item] = parents_[parents_[item]];
+    return item;
+  }
+
+  void Join(Number a, Number b) {
+    a = Root(a);
+    b = Root(b);
+    if (a == b) return;
+    parents_[std::max(a, b)] = std::min(a, b);
+    std::swap(next_[a], next_[b]);
+  }
+
+  // Another item of its set. They form a ring.
+  Number Next(Number item) const { return next_[item]; }
+
+ private:
+  Buffer<Number> parents_;
+  Buffer<Number> next_;
+};
+
+std::vector<Number> FirstNumbers(std::span<const TableView> tables) {
+  std::vector<Number> firsts{0};
+  for (const TableView& view : tables) firsts.push_back(firsts.back() + view.table->size());
+  return firsts;
+}
+
+class Grouper {
+ public:
+  Grouper(const Layout& layout, std::span<const TableView> tables, const Wanted& wanted,
+          const GroupLimits& limits)
+      : layout_(layout),
+        wanted_(wanted),
+        limits_(limits),
+        firsts_(FirstNumbers(tables)),
+        sets_(firsts_.back()) {
+    targets_.reserve(tables.size());
+    for (const auto& [table, allowed] : tables) {
+      views_.push_back({table, &targets_.emplace_back(*allowed)});
+    }
+    wanted_.top = kFirstMatches;
+    wanted_.ties = false;
+    wanted_.blank_cue_matches = false;
+    wanted_.any_will_do = true;
+  }
+
+  std::optional<Groups> Run() {
+    Buffer<Number> cues = JoinIdentical();
+    total_ = cues.size();
+    Buffer<Number> crowded;
+    if (!Ask(cues, crowded)) return std::nullopt;
+    while (!crowded.empty()) {
+      cues = std::exchange(crowded, {});
+      if (BytesToAsk(1) * 2 <= limits_.step_bytes) wanted_.top *= 2;
+      if (!AskAgain(cues, crowded)) return std::nullopt;
+    }
+    return List();
+  }
+
+ private:
+  Number NumberOf(Place place) const { return firsts_[place.table] + place.slot; }
+  Place PlaceOf(Number item) const {
+    const uint32_t table = std::ranges::upper_bound(firsts_, item) - firsts_.begin() - 1;
+    return {table, item - firsts_[table]};
+  }
+  Row RowOf(Place place) const { return views_[place.table].table->row(place.slot); }
+
+  // A key's 1s, and the mask of its known bits if it has one.
+  std::pair<std::string_view, std::string_view> KeyOf(Row row) const {
+    const size_t bytes = 8 * layout_.key_words();
+    return {{reinterpret_cast<const char*>(row), bytes},
+            {reinterpret_cast<const char*>(layout_.known(row)), layout_.unknown ? bytes : 0}};
+  }
+
+  // A key with no known bit, or with no 1 where there is a score, matches nothing as a cue. Any
+  // other matches at least itself.
+  bool IsCue(Row row) const {
+    if (!layout_.unknown && !wanted_.has_score()) return true;
+    const uint64_t* words = layout_.unknown ? layout_.known(row) : row;
+    return std::any_of(words, words + layout_.key_words(), std::identity());
+  }
+
+  // Of the items that have one key, the oldest stays a target and the youngest becomes the cue, so
+  // that between them they are in every pair that any of them is in. Returns the cues in order.
+  Buffer<Number> JoinIdentical() {
+    Buffer<Number> youngest(std::bit_ceil(size_t{firsts_.back()} * 3 / 2 + 1), kNone);
+    const size_t mask = youngest.size() - 1;
+    SlotSet is_cue(firsts_.back(), false);
+    for (Place place; place.table < views_.size(); ++place.table) {
+      for (place.slot = 0; place.slot < views_[place.table].table->size(); ++place.slot) {
+        if (!targets_[place.table].contains(place.slot) || !IsCue(RowOf(place))) continue;
+        const auto key = KeyOf(RowOf(place));
+        size_t cell = absl::HashOf(key) & mask;
+        while (youngest[cell] != kNone && KeyOf(RowOf(PlaceOf(youngest[cell]))) != key) {
+          cell = (cell + 1) & mask;
+        }
+        const Number twin = std::exchange(youngest[cell], NumberOf(place));
+        is_cue.Insert(NumberOf(place));
+        if (twin == kNone) continue;
+        sets_.Join(twin, NumberOf(place));
+        is_cue.Erase(twin);
+        targets_[place.table].Erase(place.slot);
+      }
+    }
+    Buffer<Number>().swap(youngest);
+    Buffer<Number> cues;
+    cues.reserve(firsts_.back());
+    for (Number item = 0; item < firsts_.back(); ++item) {
+      if (is_cue.contains(item)) cues.push_back(item);
+    }
+    return cues;
+  }
+
+  size_t BytesToAsk(size_t cues) const {
+    const size_t patterns = cues * wanted_.variants.count();
+    return SearchBytes(layout_, patterns) + patterns * wanted_.top * kBytesPerHit;
+  }
+
+  // Joins each of `items` to some of the older targets that it matches, and adds it to `crowded` if
+  // there may be more.
+  bool Ask(std::span<const Number> items, Buffer<Number>& crowded) {
+    size_t most = Threads() * kCuesPerThread;
+    while (most > 1 && BytesToAsk(most) > limits_.step_bytes) most /= 2;
+    std::vector<Cue> cues;
+    std::vector<Place> places;
+    for (size_t count = 0; !items.empty(); items = items.subspan(count)) {
+      count = std::min(most, items.size());
+      cues.resize(count);
+      places.resize(count);
+      for (size_t i = 0; i < count; ++i) {
+        places[i] = PlaceOf(items[i]);
+        cues[i].key = layout_.KeyPattern(RowOf(places[i]));
+      }
+      wanted_.before = places;
+      std::vector<Found> found(count);
+      if (!Search(layout_, views_, cues, wanted_, found, {limits_.cancelled})) return false;
+      for (size_t i = 0; i < count; ++i) {
+        for (const Hit& hit : found[i].hits) sets_.Join(items[i], NumberOf(hit.place));
+        if (found[i].hits.size() == wanted_.top) {
+          crowded.push_back(items[i]);
+        } else {
+          ++done_;
+        }
+      }
+      if (!limits_.report(static_cast<double>(done_) / static_cast<double>(total_))) return false;
+    }
+    return true;
+  }
+
+  // Asks the cues of each set for matches outside it.
+  bool AskAgain(Buffer<Number>& cues, Buffer<Number>& crowded) {
+    std::sort(cues.begin(), cues.end(), [this](Number a, Number b) {
+      return std::pair(sets_.Root(a), a) < std::pair(sets_.Root(b), b);
+    });
+    Buffer<Number> hidden;
+    for (auto begin = cues.begin(); begin != cues.end();) {
+      const Number root = sets_.Root(*begin);
+      const auto end =
+          std::find_if(begin, cues.end(), [&](Number cue) { return sets_.Root(cue) != root; });
+      hidden.clear();
+      Number member = root;
+      do {
+        const Place place = PlaceOf(member);
+        if (targets_[place.table].contains(place.slot)) hidden.push_back(member);
+        targets_[place.table].Erase(place.slot);
+        member = sets_.Next(member);
+      } while (member != root);
+      if (!Ask({begin, end}, crowded)) return false;
+      for (const Number item : hidden) targets_[PlaceOf(item).table].Insert(PlaceOf(item).slot);
+      begin = end;
+    }
+    return true;
+  }
+
+  // A counting sort by root.
+  Groups List() {
+    Buffer<uint32_t> positions(firsts_.back(), 0);
+    for (Number item = 0; item < firsts_.back(); ++item) ++positions[sets_.Root(item)];
+    Groups groups;
+    uint32_t members = 0;
+    for (uint32_t& position : positions) {
+      const uint32_t size = std::exchange(position, members);
+      if (size < 2) continue;
+      groups.sizes.push_back(size);
+      members += size;
+    }
+    groups.members.resize(members);
+    for (Number item = 0; item < firsts_.back(); ++item) {
+      if (sets_.Next(item) != item) groups.members[positions[sets_.Root(item)]++] = PlaceOf(item);
+    }
+    return groups;
+  }
+
+  const Layout& layout_;
+  Wanted wanted_;
+  const GroupLimits& limits_;
+  const std::vector<Number> firsts_;  // of each table; then the end
+  Sets sets_;
+  std::vector<SlotSet> targets_;
+  std::vector<TableView> views_;  // of `targets_`
+  size_t done_ = 0;               // cues
+  size_t total_ = 0;
+};
+
+}  // namespace
+
+std::optional<Groups> FindGroups(const Layout& layout, std::span<const TableView> tables,
+                                 const Wanted& wanted, const GroupLimits& limits) {
+  return Grouper(layout, tables, wanted, limits).Run();
+}
+
+}  // namespace engram::bits

@@ -1,0 +1,40 @@
+#ifndef ENGRAM_SERVER_SEARCH_GROUPS_H_
+#define ENGRAM_SERVER_SEARCH_GROUPS_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "absl/functional/function_ref.h"
+#include "search/buffer.h"
+#include "search/table.h"
+#include "search/wanted.h"
+
+namespace engram::bits {
+
+// The sets of two or more items that chains of pairs join, in the order of their oldest items.
+struct Groups {
+  Buffer<Place> members;  // group after group, each oldest first
+  Buffer<uint32_t> sizes;
+};
+
+struct GroupLimits {
+  size_t step_bytes;                // about the most RAM for one search
+  std::function<bool()> cancelled;  // may be empty; called from any thread
+  // Called now and then with the share of the work that is done. It returns false to give up.
+  absl::FunctionRef<bool(double done)> report;
+};
+
+// Two items are a pair if `wanted` takes the older for the key of the younger. Its `top` does not
+// count, and the pairs are never listed. Gives nothing if it gave up.
+std::optional<Groups> FindGroups(const Layout& layout, std::span<const TableView> tables,
+                                 const Wanted& wanted, const GroupLimits& limits);
+
+// The most RAM that FindGroups takes for tables of that many slots, beside one search.
+inline size_t GroupBytes(size_t slots) { return slots * 29; }
+
+}  // namespace engram::bits
+
+#endif  // ENGRAM_SERVER_SEARCH_GROUPS_H_
