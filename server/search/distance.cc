@@ -59,6 +59,21 @@ void DistancesOf(const Layout& layout, const CueRow& cue, const uint64_t* rows,
   }
 }
 
+void KeyDistancesOf(const Layout& layout, std::span<const std::pair<Row, Row>> pairs,
+                    int32_t* distances) {
+  constexpr size_t kAhead = 24;
+  const size_t words = layout.key_words();
+  for (size_t i = 0; i < pairs.size(); ++i) {
+    const std::pair<Row, Row>& later = pairs[std::min(i + kAhead, pairs.size() - 1)];
+    __builtin_prefetch(later.first);
+    __builtin_prefetch(later.second);
+    int32_t distance = 0;
+    for (size_t w = 0; w < words; ++w)
+      distance += hwy::PopCount(pairs[i].first[w] ^ pairs[i].second[w]);
+    distances[i] = distance;
+  }
+}
+
 void SharedOf(const Layout& layout, const CueRow& cue, const uint64_t* rows,
               std::span<const uint32_t> slots, uint32_t* shared) {
   for (const uint32_t slot : slots) {
@@ -103,12 +118,18 @@ CueRow::CueRow(const Layout& layout, const Cue& cue)
 }
 
 HWY_EXPORT(DistancesOf);
+HWY_EXPORT(KeyDistancesOf);
 HWY_EXPORT(SharedOf);
 HWY_EXPORT(OnesOf);
 
 void Distances(const Layout& layout, const CueRow& cue, const uint64_t* rows,
                std::span<const uint32_t> slots, int32_t* distances) {
   HWY_DYNAMIC_DISPATCH(DistancesOf)(layout, cue, rows, slots, distances);
+}
+
+void KeyDistances(const Layout& layout, std::span<const std::pair<Row, Row>> pairs,
+                  int32_t* distances) {
+  HWY_DYNAMIC_DISPATCH(KeyDistancesOf)(layout, pairs, distances);
 }
 
 void CountShared(const Layout& layout, const CueRow& cue, const uint64_t* rows,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "absl/container/inlined_vector.h"
 #include "engram/layout.h"
@@ -35,6 +36,10 @@ class CueRow {
 // and the index only choose which rows to look at.
 void Distances(const Layout& layout, const CueRow& cue, const uint64_t* rows,
                std::span<const uint32_t> slots, int32_t* distances);
+
+// The distance between the keys of the two rows of each pair. Neither has unknown bits.
+void KeyDistances(const Layout& layout, std::span<const std::pair<Row, Row>> pairs,
+                  int32_t* distances);
 
 // How many 1s the key of each of those rows shares with the cue.
 void CountShared(const Layout& layout, const CueRow& cue, const uint64_t* rows,

@@ -1,11 +1,13 @@
 // A group of n items can have n * n / 2 pairs, but n - 1 of them are enough to join it. So
 // identical keys are joined without a search, and a search asks for only a few matches. A cue that
-// gets that many is asked again later, with the items of its own group left out.
+// gets that many is asked again later, with the items of its own group left out. Where the indexes
+// allow, their buckets are joined instead, which is much quicker than a search for each item.
 
 #include "search/groups.h"
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 #include <numeric>
 #include <string_view>
 #include <utility>
@@ -24,6 +26,8 @@ constexpr Number kNone = UINT32_MAX;
 
 constexpr size_t kFirstMatches = 32;
 constexpr size_t kCuesPerThread = 2048;
+// With a greater radius for each substring, a join reads so many buckets that a scan is quicker.
+constexpr int32_t kJoinedAllowance = 3;
 
 // A union-find forest, in which the root of each set is its oldest item.
 class Sets {
@@ -81,9 +85,13 @@ class Grouper {
 
   std::optional<Groups> Run() {
     Buffer<Number> cues = JoinIdentical();
-    total_ = cues.size();
+    total_ = static_cast<double>(cues.size());
+    const uint32_t joined = JoinableTables();
+    const auto rest = std::ranges::lower_bound(cues, firsts_[joined]);
     Buffer<Number> crowded;
-    if (!Ask(cues, crowded)) return std::nullopt;
+    if (!JoinIndexes(joined, rest - cues.begin()) || !Ask({rest, cues.end()}, crowded)) {
+      return std::nullopt;
+    }
     while (!crowded.empty()) {
       cues = std::exchange(crowded, {});
       if (BytesToAsk(1) * 2 <= limits_.step_bytes) wanted_.top *= 2;
@@ -146,6 +154,67 @@ class Grouper {
     return cues;
   }
 
+  // How many tables, from the oldest, have indexes that are worth joining.
+  uint32_t JoinableTables() const {
+    if (wanted_.has_score() || wanted_.variants.shifts != 0) return 0;
+    uint32_t count = 0;
+    for (; count < views_.size(); ++count) {
+      const std::optional<SubstringIndex>& index = views_[count].table->index();
+      if (!index || wanted_.radius >= kJoinedAllowance * static_cast<int32_t>(index->tables()) ||
+          !index->JoinsWith(*views_[0].table->index())) {
+        break;
+      }
+    }
+    return count;
+  }
+
+  // Joins the pairs among the first `count` tables, which hold that many cues.
+  bool JoinIndexes(uint32_t count, size_t cues) {
+    const size_t joins = size_t{count} * (count + 1) / 2;
+    for (uint32_t young = 0; young < count; ++young) {
+      const SubstringIndex& index = *views_[young].table->index();
+      for (uint32_t old = 0; old <= young; ++old) {
+        const auto sink = [&](std::span<const SubstringIndex::Candidate> candidates) {
+          JoinNear(young, old, candidates);
+        };
+        for (size_t t = 0; t < index.tables(); ++t) {
+          index.Join(*views_[old].table->index(), t, wanted_.radius, sink);
+          if (!Report(static_cast<double>(cues) / static_cast<double>(joins * index.tables())))
+            return false;
+        }
+      }
+    }
+    return true;
+  }
+
+  // Thread-safe.
+  void JoinNear(uint32_t table, uint32_t other,
+                std::span<const SubstringIndex::Candidate> candidates) {
+    std::vector<std::pair<Row, Row>> rows(candidates.size());
+    for (size_t i = 0; i < rows.size(); ++i) {
+      rows[i] = {RowOf({table, candidates[i].slot}), RowOf({other, candidates[i].other_slot})};
+    }
+    std::vector<int32_t> distances(rows.size());
+    KeyDistances(layout_, rows, distances.data());
+    std::unique_lock lock(mutex_, std::defer_lock);
+    for (size_t i = 0; i < rows.size(); ++i) {
+      const auto [slot, other_slot] = candidates[i];
+      if (distances[i] > wanted_.radius || !targets_[table].contains(slot) ||
+          !targets_[other].contains(other_slot)) {
+        continue;
+      }
+      if (!lock) lock.lock();
+      sets_.Join(NumberOf({table, slot}), NumberOf({other, other_slot}));
+    }
+  }
+
+  // Takes note that this many more cues are done. Returns false to give up.
+  bool Report(double cues) {
+    done_ += cues;
+    if (limits_.cancelled && limits_.cancelled()) return false;
+    return limits_.report(std::min(1.0, done_ / std::max(1.0, total_)));
+  }
+
   size_t BytesToAsk(size_t cues) const {
     const size_t patterns = cues * wanted_.variants.count();
     return SearchBytes(layout_, patterns) + patterns * wanted_.top * kBytesPerHit;
@@ -169,15 +238,12 @@ class Grouper {
       wanted_.before = places;
       std::vector<Found> found(count);
       if (!Search(layout_, views_, cues, wanted_, found, {limits_.cancelled})) return false;
+      const size_t were_crowded = crowded.size();
       for (size_t i = 0; i < count; ++i) {
         for (const Hit& hit : found[i].hits) sets_.Join(items[i], NumberOf(hit.place));
-        if (found[i].hits.size() == wanted_.top) {
-          crowded.push_back(items[i]);
-        } else {
-          ++done_;
-        }
+        if (found[i].hits.size() == wanted_.top) crowded.push_back(items[i]);
       }
-      if (!limits_.report(static_cast<double>(done_) / static_cast<double>(total_))) return false;
+      if (!Report(static_cast<double>(count - (crowded.size() - were_crowded)))) return false;
     }
     return true;
   }
@@ -231,10 +297,11 @@ class Grouper {
   const GroupLimits& limits_;
   const std::vector<Number> firsts_;  // of each table; then the end
   Sets sets_;
+  std::mutex mutex_;  // guards `sets_` while indexes are joined
   std::vector<SlotSet> targets_;
   std::vector<TableView> views_;  // of `targets_`
-  size_t done_ = 0;               // cues
-  size_t total_ = 0;
+  double done_ = 0;               // cues
+  double total_ = 0;
 };
 
 }  // namespace

@@ -103,7 +103,8 @@ void Ranking::Keep(const Hit& hit) {
 
 void Ranking::Forget() {
   first_row_ = nullptr;
-  found_ = {};
+  found_.hits.clear();
+  found_.disagreement.clear();
 }
 
 void Ranking::Merge(const Ranking& fork) {

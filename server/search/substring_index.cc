@@ -12,7 +12,6 @@ namespace engram::bits {
 namespace {
 
 constexpr int kSubstringBits = 16;
-constexpr uint32_t kFilterMask = (1U << SubstringIndex::kFilterBits) - 1;
 
 // Costs in about nanoseconds, as measured. Only the choice between two exact methods rests on them.
 constexpr double kSearchCost = 60;

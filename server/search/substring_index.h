@@ -13,8 +13,10 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "engram/layout.h"
 #include "search/buffer.h"
 #include "search/distance.h"
@@ -61,9 +63,26 @@ class SubstringIndex {
   bool Search(const CueSubstrings& cue, int32_t radius, double budget,
               std::vector<uint32_t>& slots) const;
 
+  // A slot of this index and one of another, whose keys may be near each other.
+  struct Candidate {
+    uint32_t slot;
+    uint32_t other_slot;
+  };
+  using JoinSink = absl::FunctionRef<void(std::span<const Candidate>)>;
+
+  size_t tables() const { return tables_; }
+  // Whether its buckets are those of `other`, and are evenly enough filled for Join to pay.
+  bool JoinsWith(const SubstringIndex& other) const;
+  // Called for each of its tables, this reports every pair of items within `radius`, and others,
+  // with repeats and from any thread. `other` may be this index; then one order of a pair is
+  // enough.
+  void Join(const SubstringIndex& other, size_t table, int32_t radius, JoinSink sink) const;
+
   size_t bytes() const { return BytesOf(starts_) + BytesOf(entries_); }
 
  private:
+  static constexpr uint32_t kFilterMask = (1U << kFilterBits) - 1;
+
   void FillTable(size_t table, const uint16_t* substrings, const uint16_t* next);
 
   size_t count_;

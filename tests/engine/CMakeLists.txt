@@ -1,2 +1,3 @@
-engram_test(engine SOURCES machine_test.cc memory_test.cc ram_test.cc writes_test.cc
+engram_test(engine SOURCES machine_test.cc matching_test.cc memory_test.cc ram_test.cc
+            writes_test.cc
             LIBRARIES engram_engine engram_sqlite)
