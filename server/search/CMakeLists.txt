@@ -1,7 +1,7 @@
 engram_layer(search
-  bucket_filter.cc buffer.cc distance.cc groups.cc measure.cc parallel.cc ranking.cc scan.cc
-  scan_cue.cc search.cc slices.cc substring_index.cc substring_join.cc table.cc
-  transpose.cc variants.cc wanted.cc)
+  bucket_filter.cc buffer.cc distance.cc groups.cc measure.cc misses.cc overlap_scan.cc parallel.cc
+  ranking.cc scan.cc scan_cue.cc scanner.cc search.cc slices.cc substring_index.cc substring_join.cc
+  table.cc transpose.cc variants.cc wanted.cc)
 target_link_libraries(engram_search
   PUBLIC absl::function_ref hwy::hwy PRIVATE absl::cleanup absl::hash TBB::tbb)
 # Highway uses the vector popcount only on request. SSSE3 adds build time and serves no server, and

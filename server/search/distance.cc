@@ -74,14 +74,10 @@ void KeyDistancesOf(const Layout& layout, std::span<const std::pair<Row, Row>> p
   }
 }
 
-void SharedOf(const Layout& layout, const CueRow& cue, const uint64_t* rows,
-              std::span<const uint32_t> slots, uint32_t* shared) {
-  for (const uint32_t slot : slots) {
-    const Row row = rows + slot * layout.row_words();
-    uint32_t count = 0;
-    for (size_t w = 0; w < layout.key_words(); ++w) count += hwy::PopCount(row[w] & cue.ones()[w]);
-    *shared++ = count;
-  }
+uint32_t SharedOf(const uint64_t* a, const uint64_t* b, size_t words) {
+  uint32_t count = 0;
+  for (size_t w = 0; w < words; ++w) count += hwy::PopCount(a[w] & b[w]);
+  return count;
 }
 
 void OnesOf(const uint64_t* patterns, size_t stride, size_t words, size_t count, uint64_t* ones) {
@@ -132,9 +128,8 @@ void KeyDistances(const Layout& layout, std::span<const std::pair<Row, Row>> pai
   HWY_DYNAMIC_DISPATCH(KeyDistancesOf)(layout, pairs, distances);
 }
 
-void CountShared(const Layout& layout, const CueRow& cue, const uint64_t* rows,
-                 std::span<const uint32_t> slots, uint32_t* shared) {
-  HWY_DYNAMIC_DISPATCH(SharedOf)(layout, cue, rows, slots, shared);
+uint32_t CountShared(const Layout& layout, const CueRow& cue, Row row) {
+  return HWY_DYNAMIC_DISPATCH(SharedOf)(row, cue.ones(), layout.key_words());
 }
 
 void CountOnes(const uint64_t* patterns, size_t stride, size_t words, size_t count,

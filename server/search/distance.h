@@ -32,8 +32,8 @@ class CueRow {
   uint32_t known_value_bits_;
 };
 
-// The definition of distance, for the rows at `slots`. Every answer passes through here: the scan
-// and the index only choose which rows to look at.
+// The definition of distance, for the rows at `slots`. The scan by distance and the index
+// only choose which rows to look at.
 void Distances(const Layout& layout, const CueRow& cue, const uint64_t* rows,
                std::span<const uint32_t> slots, int32_t* distances);
 
@@ -41,12 +41,17 @@ void Distances(const Layout& layout, const CueRow& cue, const uint64_t* rows,
 void KeyDistances(const Layout& layout, std::span<const std::pair<Row, Row>> pairs,
                   int32_t* distances);
 
-// How many 1s the key of each of those rows shares with the cue.
-void CountShared(const Layout& layout, const CueRow& cue, const uint64_t* rows,
-                 std::span<const uint32_t> slots, uint32_t* shared);
+// How many 1s the key of a row shares with the cue.
+uint32_t CountShared(const Layout& layout, const CueRow& cue, Row row);
 
 // The number of 1 bits in each of `count` patterns of `words` words that lie `stride` words apart.
 void CountOnes(const uint64_t* patterns, size_t stride, size_t words, size_t count, uint64_t* ones);
+
+inline uint32_t OnesIn(const uint64_t* pattern, size_t words) {
+  uint64_t ones = 0;
+  CountOnes(pattern, 0, words, 1, &ones);
+  return ones;
+}
 
 }  // namespace engram::bits
 

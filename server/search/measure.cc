@@ -1,40 +1,32 @@
-// Both bounds are found by trying Score itself, so that they round as it does.
-
 #include "search/measure.h"
+
+#include "engram/limits.h"
 
 namespace engram::bits {
 namespace {
 
-// The first number in [begin, end) for which `holds`, which goes on holding from there, or `end`.
-uint32_t FirstFor(uint32_t begin, uint32_t end, const auto& holds) {
-  while (begin < end) {
-    const uint32_t middle = begin + (end - begin) / 2;
-    if (holds(middle)) {
-      end = middle;
-    } else {
-      begin = middle + 1;
-    }
-  }
-  return begin;
-}
+// Adding this and dropping the fraction rounds a number up, unless it is barely above a whole one.
+// The margin is far wider than the error of the arithmetic, or of a score's own rounding.
+constexpr double kRoundUp = 1 - 1e-6;
 
 }  // namespace
 
-uint32_t LeastShared(Measure measure, uint32_t cue, uint32_t key, double least) {
-  return FirstFor(1, std::min(cue, key) + 1,
-                  [&](uint32_t shared) { return Score(measure, cue, key, shared) >= least; });
+// A key has at least the 1s that it shares, so shared >= start + slope * shared.
+LeastShared::LeastShared(double start, double slope, int32_t least)
+    : start_(start + kRoundUp),
+      slope_(slope),
+      least_(std::max(least, static_cast<int32_t>(start / (1 - slope) + kRoundUp))) {}
+
+LeastShared LeastShared::ForScore(Measure measure, uint32_t cue, double least) {
+  if (measure == Measure::kContainment) return {least * cue, 0, 1};
+  const double slope = least / (measure == Measure::kJaccard ? 1 + least : 2);
+  return {slope * cue, slope, 1};
 }
 
-int32_t GreatestDistance(Measure measure, uint32_t cue, uint32_t known, double least) {
-  if (cue == 0) return -1;
-  // At each distance the best key has 1s of its own wherever it can, and only then lacks the cue's.
-  const uint32_t zeros = known - cue;
-  const auto too_far = [&](uint32_t distance) {
-    const uint32_t extra = std::min(distance, zeros);
-    const uint32_t shared = cue - (distance - extra);
-    return Score(measure, cue, shared + extra, shared) < least;
-  };
-  return static_cast<int32_t>(FirstFor(0, known, too_far)) - 1;
+// The distance is cue + key - 2 * shared.
+LeastShared LeastShared::ForDistance(uint32_t cue, int32_t bound) {
+  if (bound < 0) return {0, 0, kMaxBits + 1};
+  return {(static_cast<double>(cue) - bound) / 2, 0.5, 0};
 }
 
 }  // namespace engram::bits

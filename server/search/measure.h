@@ -1,4 +1,4 @@
-// What a measure with a score is: the score of a candidate, and the bounds that a search may prune
+// What a measure with a score is: the score of a candidate, and the bound that a search may prune
 // by. Among the positions that the cue knows, `cue` and `key` are the numbers of 1s in each, and
 // `shared` is the number that they have in common.
 
@@ -20,13 +20,27 @@ inline double Score(Measure measure, uint32_t cue, uint32_t key, uint32_t shared
   return static_cast<double>(shared) / cue;
 }
 
-// The fewest shared 1s that give such a key a score of at least `least`, and above 0. If no number
-// does, it is more than `cue` or more than `key`.
-uint32_t LeastShared(Measure measure, uint32_t cue, uint32_t key, double least);
+// The fewest shared 1s with which a key can still be wanted. By every measure that is a straight
+// line in the key's number of 1s. It errs on the low side, so rounding can never lose a match.
+class LeastShared {
+ public:
+  // For a score of at least `least`, and above 0.
+  static LeastShared ForScore(Measure measure, uint32_t cue, double least);
+  // For a distance of at most `bound`. If that is negative, no number is enough.
+  static LeastShared ForDistance(uint32_t cue, int32_t bound);
 
-// The greatest distance at which any key can have such a score, if the cue knows `known` bits. It
-// is -1 if no key can.
-int32_t GreatestDistance(Measure measure, uint32_t cue, uint32_t known, double least);
+  // For a key that has at least `key` 1s, which may be negative.
+  int32_t operator()(int32_t key) const {
+    return std::max(least_, static_cast<int32_t>(start_ + slope_ * key));
+  }
+
+ private:
+  LeastShared(double start, double slope, int32_t least);
+
+  double start_;
+  double slope_;
+  int32_t least_;  // for any key
+};
 
 }  // namespace engram::bits
 

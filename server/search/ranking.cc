@@ -1,11 +1,11 @@
 #include "search/ranking.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <numeric>
 #include <tuple>
 #include <utility>
-
-#include "search/measure.h"
 
 namespace engram::bits {
 namespace {
@@ -14,30 +14,53 @@ bool RanksByWildcards(const Layout& layout, const Wanted& wanted) {
   return layout.unknown == Unknown::kWildcard && wanted.prefer == Prefer::kSpecific;
 }
 
-uint32_t OnesIn(const uint64_t* words, size_t count) {
-  uint64_t ones = 0;
-  CountOnes(words, 0, count, 1, &ones);
-  return ones;
+// Deals many hits into about as many buckets by rank, which leaves little to compare.
+void Sort(std::span<Hit> hits) {
+  constexpr size_t kFewHits = 48;
+  constexpr size_t kMostBuckets = 2048;
+  if (hits.size() <= kFewHits) return std::sort(hits.begin(), hits.end());
+  const std::vector<Hit> unsorted(hits.begin(), hits.end());
+  Rank best = UINT64_MAX;
+  Rank worst = 0;
+  for (const Hit& hit : hits) {
+    best = std::min(best, hit.rank);
+    worst = std::max(worst, hit.rank);
+  }
+  const size_t buckets = std::min(kMostBuckets, std::bit_ceil(hits.size()));
+  const auto shift = std::bit_width((worst - best) / buckets);
+  std::array<uint32_t, kMostBuckets + 1> ends;
+  std::fill_n(ends.begin(), buckets + 1, 0);
+  for (const Hit& hit : unsorted) ++ends[((hit.rank - best) >> shift) + 1];
+  std::partial_sum(ends.begin(), ends.begin() + buckets, ends.begin());
+  for (const Hit& hit : unsorted) hits[ends[(hit.rank - best) >> shift]++] = hit;
+  for (size_t b = 0, begin = 0; b < buckets; begin = ends[b++]) {
+    if (ends[b] - begin > 1) std::sort(hits.begin() + begin, hits.begin() + ends[b]);
+  }
 }
 
 }  // namespace
 
 Ranking::Ranking(const Layout& layout, const Wanted& wanted, const CueRow& cue, uint32_t variant)
-    : layout_(&layout), wanted_(&wanted), variant_(variant), cue_known_(cue.known_key_bits()) {
+    : layout_(&layout), wanted_(&wanted), variant_(variant) {
+  if (GoesByOverlap(layout, wanted)) cue_ones_ = OnesIn(cue.ones(), layout.key_words());
   if (wanted.has_score()) {
-    cue_ones_ = OnesIn(cue.ones(), layout.key_words());
+    if (cue_ones_ == 0) Close();
     SetLimit(RankOfScore(std::max(wanted.threshold, std::numeric_limits<double>::min())));
   } else {
     SetLimit(RankOfDistance(wanted.radius, UINT32_MAX));
   }
-  if (!wanted.blank_cue_matches && cue_known_ + cue.known_value_bits() == 0) Close();
+  if (!wanted.blank_cue_matches && cue.known_key_bits() + cue.known_value_bits() == 0) Close();
 }
 
 void Ranking::SetLimit(Rank limit) {
   limit_ = limit;
-  bound_ = std::min(bound_, wanted_->has_score() ? GreatestDistance(wanted_->measure, cue_ones_,
-                                                                    cue_known_, least_score())
-                                                 : static_cast<int32_t>(limit >> 32));
+  if (!wanted_->has_score()) bound_ = std::min(bound_, static_cast<int32_t>(limit >> 32));
+}
+
+LeastShared Ranking::least_shared() const {
+  return wanted_->has_score() && bound_ >= 0
+             ? LeastShared::ForScore(wanted_->measure, cue_ones_, ScoreOf(limit_))
+             : LeastShared::ForDistance(cue_ones_, bound_);
 }
 
 void Ranking::Tighten(Rank limit) {
@@ -144,7 +167,7 @@ Found Ranking::Finish() && {
     const auto same_item = [](const Hit& a, const Hit& b) { return a.place == b.place; };
     hits.erase(std::unique(hits.begin(), hits.end(), same_item), hits.end());
   }
-  std::sort(hits.begin(), hits.end());
+  Sort({hits.data(), hits.size()});
   if (hits.size() > wanted_->top) hits.resize(wanted_->top);
   return std::move(found_);
 }

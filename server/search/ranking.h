@@ -13,6 +13,7 @@
 #include "absl/container/inlined_vector.h"
 #include "engram/layout.h"
 #include "search/distance.h"
+#include "search/measure.h"
 #include "search/wanted.h"
 
 namespace engram::bits {
@@ -51,12 +52,19 @@ class Ranking {
   // `layout` and `wanted` must outlive it.
   Ranking(const Layout& layout, const Wanted& wanted, const CueRow& cue, uint32_t variant = 0);
 
-  // No item further than this can change the outcome. It may be -1.
+  // No item further than this can change the outcome. It may be -1. A score sets no such bound.
   int32_t bound() const { return bound_; }
   // The same for items at `place` or younger.
   int32_t BoundFrom(Place place) const;
-  // By a measure with a score: no item with a lower one can change the outcome.
-  double least_score() const { return ScoreOf(limit_); }
+  // The worst rank that can.
+  Rank limit() const { return limit_; }
+  // Whether the search counts the 1s that a key shares with the cue, and not its distance.
+  static bool GoesByOverlap(const Layout& layout, const Wanted& wanted) {
+    return wanted.has_score() || layout.measure != Measure::kHamming;
+  }
+  // If so, the 1s of the cue's key, and how many of them an item needs to change the outcome.
+  uint32_t cue_ones() const { return cue_ones_; }
+  LeastShared least_shared() const;
   // Says that `top` items, offered or not, have this rank or a better one.
   void Tighten(Rank limit);
   // From now on it wants nothing.
@@ -91,7 +99,6 @@ class Ranking {
   const Wanted* wanted_;
   uint32_t variant_;
   uint32_t cue_ones_ = 0;
-  uint32_t cue_known_;
   int32_t bound_ = kNoDistance;
   Rank limit_ = 0;  // the worst that can still change the outcome
   std::shared_ptr<std::atomic<Rank>> linked_limit_;

@@ -1,5 +1,4 @@
-// The bit-sliced scan. A counter per item is kept as planes, one vector per binary digit, and
-// slices are added to it with carry-save adders: two instructions a slice, and no popcount.
+// The scan by distance. It takes a block at a time, and keeps its counters in registers.
 
 #include "search/scan.h"
 
@@ -10,62 +9,10 @@
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 
-// With a sanitizer's checks on each load, the inlined trees take many minutes to compile.
-#if HWY_IS_ASAN || HWY_IS_TSAN
-#define ENGRAM_INLINE_TREE HWY_NOINLINE
-#else
-#define ENGRAM_INLINE_TREE HWY_INLINE
-#endif
+#include "search/adders-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
-
-using D = hn::CappedTag<uint64_t, kSliceWords>;
-using V = hn::Vec<D>;
-
-// Digit `place` of `number`, in every bit.
-HWY_INLINE V Digit(uint32_t number, int place) {
-  static constexpr uint64_t kFill[] = {0, ~uint64_t{0}};
-  return hn::Set(D(), kFill[(number >> place) & 1]);
-}
-
-HWY_INLINE V Majority(V a, V b, V c) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  return V{_mm512_ternarylogic_epi64(a.raw, b.raw, c.raw, 0xe8)};  // Highway has no word for it
-#else
-  return hn::Or(hn::And(a, b), hn::And(hn::Xor(a, b), c));
-#endif
-}
-
-// Adds two vectors to a plane, and returns the carry.
-HWY_INLINE V FullAdd(V& plane, V a, V b) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
-  // The instruction overwrites an operand. Taking the carry from the sum spares a copy.
-  plane = hn::Xor3(plane, a, b);
-  return V{_mm512_ternarylogic_epi64(a.raw, b.raw, plane.raw, 0xd4)};
-#else
-  const V carry = Majority(a, b, plane);
-  plane = hn::Xor3(a, b, plane);
-  return carry;
-#endif
-}
-
-// Adds 2^kLevel slices to planes [0, kLevel), and returns the carry into plane kLevel.
-template <int kLevel>
-ENGRAM_INLINE_TREE V AddTree(V* planes, const uint64_t* block, const uint32_t* offsets) {
-  if constexpr (kLevel == 2) {
-    // Three slices meet before they reach plane 0, which halves the chain of dependent steps.
-    const auto slice = [&](int i) HWY_ATTR { return hn::Load(D(), block + offsets[i]); };
-    V sum = slice(0);
-    const V first = FullAdd(sum, slice(1), slice(2));
-    return FullAdd(planes[1], first, FullAdd(planes[0], sum, slice(3)));
-  } else {
-    const V first = AddTree<kLevel - 1>(planes, block, offsets);
-    const V second = AddTree<kLevel - 1>(planes, block, offsets + (1 << (kLevel - 1)));
-    return FullAdd(planes[kLevel - 1], first, second);
-  }
-}
 
 // A number per item: twice the counter in `planes`, plus `low`.
 template <int kPlanes>
@@ -112,8 +59,6 @@ struct Scores {
 
   static constexpr uint32_t kGreatest = (uint32_t{2} << kPlanes) - 1;
 };
-
-HWY_INLINE bool IsZero(V v) { return hn::AllTrue(D(), hn::Eq(v, hn::Zero(D()))); }
 
 // Both ways return the items within the bound, and leave scores that are in the order of distance,
 // or their complements after adding up over the cue's ones.

@@ -19,7 +19,7 @@ struct SearchLimits {
 };
 
 // Finds exactly what brute force would, order and ties included, spreading the work over the pool.
-// For each cue and table it uses the index or the scan, whichever is cheaper. `cues` has the given
+// For each cue and table it uses the index or a scan, whichever is cheaper. `cues` has the given
 // variants of each entry of `found`. Returns false, with `found` unfinished, if it gave up.
 bool Search(const Layout& layout, std::span<const TableView> tables, std::span<const Cue> cues,
             const Wanted& wanted, std::span<Found> found, const SearchLimits& limits = {});

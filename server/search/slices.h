@@ -1,8 +1,11 @@
 #ifndef ENGRAM_SERVER_SEARCH_SLICES_H_
 #define ENGRAM_SERVER_SEARCH_SLICES_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "engram/layout.h"
 #include "search/buffer.h"
@@ -24,22 +27,91 @@ struct SliceMap {
   uint32_t count;
 };
 
+// The number that one item of a block has in `count` slices of binary digits, the lowest first.
+inline int32_t NumberAt(const uint64_t* digits, uint32_t count, size_t item) {
+  uint64_t number = 0;
+  for (uint32_t d = 0; d < count; ++d) {
+    number |= (digits[d * kSliceWords + item / 64] >> (item % 64) & 1) << d;
+  }
+  return static_cast<int32_t>(number);
+}
+
 // Rows turned on their side in blocks of kBlockItems, so that one instruction works on one bit of
-// many items.
+// many items. An item's position is its block's number times kBlockItems, plus its bit in a slice.
+// A key's weight is its number of 1s. There are two arrangements:
+//
+// For Hamming distance, positions are slots, and a block's slices lie together as its map says.
+//
+// For a score, each chunk of kChunkItems slots is sorted by weight, so that the keys of a block are
+// of much the same weight, while the chunks are still in the order of age. There are only the
+// slices of the key. A sparse cue reads few of them, so each runs on through all blocks.
 class Slices {
  public:
+  static constexpr int kChunkBits = 15;  // which leaves 17 of 32 for a weight
+  static constexpr size_t kChunkItems = size_t{1} << kChunkBits;
+
+  struct Weights {
+    int32_t least;
+    int32_t most;
+  };
+
+  static bool Sorts(const Layout& layout) { return layout.measure != Measure::kHamming; }
+  // The most RAM for each item; beside that, as blocks come whole; and while it is being made.
+  static size_t BytesPerItem(const Layout& layout);
+  static size_t SpareBytes(const Layout& layout);
+  static size_t BytesToSort(const Layout& layout, size_t count);
+
   Slices(const Layout& layout, const uint64_t* rows, size_t count);
 
+  bool sorted() const { return !order_.empty(); }
+  // Of slices that are not sorted.
   const SliceMap& map() const { return map_; }
-  size_t blocks() const { return blocks_; }
-  size_t block_words() const { return map_.count * kSliceWords; }
-  const uint64_t* block(size_t index) const { return words_.data() + index * block_words(); }
-  size_t bytes() const { return BytesOf(words_); }
+  size_t size() const { return size_; }
+  size_t blocks() const { return weights_.size(); }
+  // How many blocks, from the first, hold all of the first `slots` slots.
+  size_t BlocksOf(size_t slots) const {
+    if (sorted()) slots = (slots + kChunkItems - 1) / kChunkItems * kChunkItems;
+    return BlocksFor(std::min(slots, size_));
+  }
+
+  // Slice s of block b starts at block(b) + s * slice_stride().
+  const uint64_t* block(size_t index) const { return words_.data() + index * block_stride_; }
+  size_t block_stride() const { return block_stride_; }
+  size_t slice_stride() const { return slice_stride_; }
+
+  Weights weights(size_t block) const { return weights_[block]; }
+  uint32_t SlotAt(size_t position) const {
+    return sorted() ? position - position % kChunkItems + order_[position] % kChunkItems : position;
+  }
+  int32_t WeightAt(size_t position) const {
+    if (sorted()) return static_cast<int32_t>(order_[position] >> kChunkBits);
+    const uint64_t* digits = block(position / kBlockItems) + map_.key_ones * kSliceWords;
+    return (1 << map_.planes) - 1 - NumberAt(digits, map_.planes, position % kBlockItems);
+  }
+
+  // For each bit of the key, a grade below kGrades that grows with the share of keys that have a 1
+  // there. It is empty where the table is too small to gain by it.
+  static constexpr size_t kGrades = 64;
+  std::span<const uint8_t> grades() const { return grades_; }
+
+  size_t bytes() const {
+    return BytesOf(words_) + BytesOf(weights_) + BytesOf(order_) + BytesOf(grades_);
+  }
 
  private:
+  void SortChunk(const Layout& layout, const uint64_t* rows, size_t chunk);
+  void SliceBlock(const Layout& layout, const uint64_t* rows, size_t index);
+  void SliceSortedBlock(const Layout& layout, const uint64_t* rows, size_t index);
+  void Grade(const Layout& layout);
+
   SliceMap map_;
-  size_t blocks_;
+  size_t size_;
+  size_t block_stride_;
+  size_t slice_stride_;
   Buffer<uint64_t> words_;
+  std::vector<Weights> weights_;
+  Buffer<uint32_t> order_;  // for each position, weight << kChunkBits | slot % kChunkItems
+  std::vector<uint8_t> grades_;
 };
 
 }  // namespace engram::bits

@@ -21,6 +21,7 @@ class SlotSet {
   void Insert(size_t slot) { words_[slot / 64] |= uint64_t{1} << (slot % 64); }
   void Erase(size_t slot) { words_[slot / 64] &= ~(uint64_t{1} << (slot % 64)); }
   void Intersect(const SlotSet& other);
+  bool HasAtMost(size_t most) const;
 
   const uint64_t* words() const { return words_.data(); }
   size_t bytes() const { return BytesOf(words_); }
@@ -37,13 +38,16 @@ class Table {
   // The most RAM for each item, and for a table of that many.
   static size_t BytesPerItem(const Layout& layout);
   static size_t BytesFor(const Layout& layout, size_t items);
+  // What making one takes beside that.
+  static size_t ScratchBytes(const Layout& layout, size_t items);
 
   // Takes up to kMaxItems rows.
   Table(const Layout& layout, Buffer<uint64_t> rows);
 
   size_t size() const { return size_; }
   Row row(size_t slot) const { return rows_.data() + slot * stride_; }
-  // Each is absent where the table is too small to gain by it.
+  // Each is absent where the table is too small to gain by it. The index serves only Hamming
+  // distance, so a memory whose measure has a score does without it.
   const std::optional<Slices>& slices() const { return slices_; }
   const std::optional<SubstringIndex>& index() const { return index_; }
   size_t bytes() const;

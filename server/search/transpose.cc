@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "search/transpose.cc"
@@ -30,13 +31,15 @@ HWY_INLINE void SwapQuadrants(uint64_t* tile) {
   }
 }
 
-void Transpose(const uint64_t* patterns, size_t stride, size_t count, size_t bits,
-               uint64_t* slices) {
+// Pattern i is at patterns + order(i) * stride.
+template <typename Order>
+HWY_INLINE void Transpose(const uint64_t* patterns, size_t stride, const Order& order, size_t count,
+                          size_t bits, uint64_t* slices, size_t slice_stride) {
   alignas(64) uint64_t tile[64 * kSliceWords];
   for (size_t word = 0; word * 64 < bits; ++word) {
     if (count < kBlockItems) std::memset(tile, 0, sizeof(tile));
     for (size_t i = 0; i < count; ++i) {
-      tile[i % 64 * kSliceWords + i / 64] = patterns[i * stride + word];
+      tile[i % 64 * kSliceWords + i / 64] = patterns[order(i) * stride + word];
     }
     SwapQuadrants<32>(tile);
     SwapQuadrants<16>(tile);
@@ -44,9 +47,21 @@ void Transpose(const uint64_t* patterns, size_t stride, size_t count, size_t bit
     SwapQuadrants<4>(tile);
     SwapQuadrants<2>(tile);
     SwapQuadrants<1>(tile);
-    std::copy_n(tile, std::min<size_t>(64, bits - word * 64) * kSliceWords,
-                slices + word * 64 * kSliceWords);
+    for (size_t bit = word * 64; bit < std::min(bits, word * 64 + 64); ++bit) {
+      std::memcpy(slices + bit * slice_stride, tile + bit % 64 * kSliceWords, 8 * kSliceWords);
+    }
   }
+}
+
+void TransposeInOrder(const uint64_t* patterns, size_t stride, size_t count, size_t bits,
+                      uint64_t* slices) {
+  Transpose(patterns, stride, std::identity(), count, bits, slices, kSliceWords);
+}
+
+void TransposeListed(const uint64_t* patterns, size_t stride, std::span<const uint32_t> chosen,
+                     size_t bits, uint64_t* slices, size_t slice_stride) {
+  const auto order = [chosen](size_t i) { return chosen[i]; };
+  Transpose(patterns, stride, order, chosen.size(), bits, slices, slice_stride);
 }
 
 }  // namespace engram::bits::HWY_NAMESPACE
@@ -55,11 +70,17 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace engram::bits {
 
-HWY_EXPORT(Transpose);
+HWY_EXPORT(TransposeInOrder);
+HWY_EXPORT(TransposeListed);
 
 void TransposeBlock(const uint64_t* patterns, size_t stride, size_t count, size_t bits,
                     uint64_t* slices) {
-  HWY_DYNAMIC_DISPATCH(Transpose)(patterns, stride, count, bits, slices);
+  HWY_DYNAMIC_DISPATCH(TransposeInOrder)(patterns, stride, count, bits, slices);
+}
+
+void TransposeChosen(const uint64_t* patterns, size_t stride, std::span<const uint32_t> chosen,
+                     size_t bits, uint64_t* slices, size_t slice_stride) {
+  HWY_DYNAMIC_DISPATCH(TransposeListed)(patterns, stride, chosen, bits, slices, slice_stride);
 }
 
 }  // namespace engram::bits

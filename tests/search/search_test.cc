@@ -1,7 +1,6 @@
 #include "search/search.h"
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 
 #include <algorithm>
 #include <array>
@@ -9,21 +8,12 @@
 #include <set>
 
 #include "search/scan.h"
+#include "support/instruction_sets.h"
 #include "support/naive_memory.h"
 #include "support/random_keys.h"
 
 namespace engram::bits {
 namespace {
-
-template <typename Body>
-void OnEachInstructionSet(const Body& body) {
-  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    hwy::SetSupportedTargetsForTest(target);
-    SCOPED_TRACE(hwy::TargetName(target));
-    body();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
 
 void AppendWords(const std::string& text, std::string_view set, Buffer<uint64_t>& words) {
   for (size_t i = 0; i < text.size(); ++i) {

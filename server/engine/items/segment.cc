@@ -21,9 +21,8 @@ size_t Segment::BytesFor(const bits::Layout& layout, const Extent& extent) {
          DetailAndTagBytes(extent);
 }
 
-// The index of patterns first deals every key into its substrings, of 2 bytes each.
 size_t Segment::ScratchBytes(const bits::Layout& layout, const Extent& extent) {
-  return std::max(extent.items * bits::SubstringIndex::BytesPerItem(layout) / 3,
+  return std::max(bits::Table::ScratchBytes(layout, extent.items),
                   extent.tags * TagIndex::kBytesPerTag / 2);
 }
 
