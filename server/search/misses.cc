@@ -37,8 +37,8 @@ HWY_NOINLINE void Pass(const Slices& slices, const uint32_t* HWY_RESTRICT offset
   const int planes = static_cast<int>(stretch.planes);
   size_t kept = 0;
   for (size_t i = 1; count > kAhead && i < kAhead; ++i) {
- Fetch<kLevel>(first + stretch.open[i] * stride, offsets);
-}
+    Fetch<kLevel>(first + stretch.open[i] * stride, offsets);
+  }
   for (size_t i = 0; i < count; ++i) {
     if (i + kAhead < count) Fetch<kLevel>(first + stretch.open[i + kAhead] * stride, offsets);
     const uint32_t b = stretch.open[i];

@@ -52,8 +52,9 @@ Scanner::Scanner(SearchJob& job, size_t cues)
 
 double Scanner::BlockCost(const CueSearch& search) const {
   const Ranking& ranking = search.ranking;
-  const size_t slices = by_overlap_ ? OverlapSlicesPerBlock(ranking.cue_ones(), ranking.least_shared())
-                                    : SlicesPerBlock(job_.layout, search.cue, ranking.bound());
+  const size_t slices = by_overlap_
+                            ? OverlapSlicesPerBlock(ranking.cue_ones(), ranking.least_shared())
+                            : SlicesPerBlock(job_.layout, search.cue, ranking.bound());
   return 8 + slice_cost_ * static_cast<double>(slices);
 }
 
@@ -222,7 +223,8 @@ void Scanner::OfferOverlap(CueSearch& search, uint32_t t, const Overlap& overlap
   }
   Ranking& ranking = search.ranking;
   ranking.Refresh();
-  const auto distance = static_cast<int32_t>(ranking.cue_ones()) + overlap.weight - 2 * overlap.shared;
+  const auto distance =
+      static_cast<int32_t>(ranking.cue_ones()) + overlap.weight - 2 * overlap.shared;
   job_.Offer(search, distance, overlap.shared, {t, overlap.slot});
   if (job_.overfull()) ranking.Close();
 }
@@ -252,7 +254,8 @@ void Scanner::OfferRows(CueSearch& search, uint32_t t, std::span<const uint32_t>
   std::array<int32_t, kBlockItems> distances;
   Distances(job_.layout, search.cue, table.row(0), slots, distances.data());
   for (size_t i = 0; i < slots.size(); ++i) {
-    if (distances[i] <= search.progress[t].covered || distances[i] > search.ranking.bound()) continue;
+    if (distances[i] <= search.progress[t].covered || distances[i] > search.ranking.bound())
+      continue;
     const uint32_t shared =
         job_.wanted.has_score() ? CountShared(job_.layout, search.cue, table.row(slots[i])) : 0;
     job_.Offer(search, distances[i], shared, {t, slots[i]});

@@ -22,7 +22,9 @@ uint32_t PlanesFor(uint32_t greatest) {
 }
 
 // Slices that lay a multiple of eight cache lines apart would compete for a few sets of the cache.
-size_t SortedSliceStride(size_t blocks) { return (blocks + (blocks % 8 == 0 ? 1 : 0)) * kSliceWords; }
+size_t SortedSliceStride(size_t blocks) {
+  return (blocks + (blocks % 8 == 0 ? 1 : 0)) * kSliceWords;
+}
 
 }  // namespace
 

@@ -4,8 +4,7 @@
 
 namespace engram::bits {
 
-SlotSet::SlotSet(size_t slots, bool full)
-    : words_(BlocksFor(slots) * kSliceWords, 0) {
+SlotSet::SlotSet(size_t slots, bool full) : words_(BlocksFor(slots) * kSliceWords, 0) {
   for (size_t w = 0; full && w < WordsFor(slots); ++w) words_[w] = WordMask(slots, w);
 }
 

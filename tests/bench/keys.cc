@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <fstream>
 #include <random>
 #include <set>
 
+#include "absl/strings/escaping.h"
 #include "bench/harness.h"
 
 namespace engram::bench {
@@ -42,6 +45,37 @@ Keys NearCues(const Keys& keys, size_t count, uint32_t flips, size_t every) {
     for (const size_t bit : flipped) cue[bit / 64] ^= uint64_t{1} << (bit % 64);
   }
   return cues;
+}
+
+Keys PartialCues(const Keys& keys, size_t count, size_t least, size_t most) {
+  std::mt19937_64 random(least);
+  Keys cues{keys.bits, std::vector<uint64_t>(count * keys.stride())};
+  for (size_t i = 0; i < count; ++i) {
+    const uint64_t* key = keys.at(random() % keys.size());
+    std::vector<size_t> ones;
+    for (size_t bit = 0; bit < keys.bits; ++bit) {
+      if ((key[bit / 64] >> (bit % 64) & 1) != 0) ones.push_back(bit);
+    }
+    std::shuffle(ones.begin(), ones.end(), random);
+    ones.resize(std::min(ones.size(), least + random() % (most - least + 1)));
+    for (const size_t bit : ones) cues.words[i * keys.stride() + bit / 64] |= 1ULL << (bit % 64);
+  }
+  return cues;
+}
+
+Keys ReadFps(const std::string& path) {
+  std::ifstream file(path);
+  Require(file.is_open(), "cannot open " + path);
+  Keys keys;
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("#num_bits=")) keys.bits = std::stoul(line.substr(line.find('=') + 1));
+    if (line.starts_with('#')) continue;
+    const std::string bytes = absl::HexStringToBytes(line.substr(0, line.find('\t')));
+    Require(bytes.size() == BytesFor(keys.bits), path + " has a line of the wrong width");
+    keys.words.resize(keys.words.size() + keys.stride());
+    std::memcpy(&keys.words[keys.words.size() - keys.stride()], bytes.data(), bytes.size());
+  }
+  return keys;
 }
 
 Keys FashionMnist(const std::string& set) {

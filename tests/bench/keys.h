@@ -29,6 +29,12 @@ Keys RandomKeys(uint32_t bits, size_t count, uint64_t seed);
 // Every `every`th cue is a random one of `keys` with `flips` bits flipped. The rest are random.
 Keys NearCues(const Keys& keys, size_t count, uint32_t flips, size_t every = 1);
 
+// Each cue is from `least` to `most` of the 1s of a random one of `keys`, or all if it has fewer.
+Keys PartialCues(const Keys& keys, size_t count, size_t least, size_t most);
+
+// The fingerprints of an FPS file.
+Keys ReadFps(const std::string& path);
+
 // Debian's Fashion-MNIST, "train" or "t10k", with a pixel on above 127.
 Keys FashionMnist(const std::string& set);
 

@@ -42,10 +42,10 @@ ScratchDirectory::ScratchDirectory() {
   path_ = name;
 }
 
-LocalMemory::LocalMemory(const Keys& keys, bool tagged)
+LocalMemory::LocalMemory(const Keys& keys, bool tagged, std::optional<Measure> measure)
     : engine_(std::make_unique<engine::Engine>(Must(engine::Engine::Open(
           Must(journal::OpenSqliteJournal(directory_.path())), engine::MachineRam())))) {
-  Must(engine_->CreateMemory({.name = kName, .key_bits = keys.bits}));
+  Must(engine_->CreateMemory({.name = kName, .key_bits = keys.bits, .measure = measure}));
   engine::Task task(engine_->ram());
   const engine::Writer writer = Must(engine_->Write(kName, task));
   const size_t batch = std::min<size_t>(32768, (size_t{1} << 21) / keys.stride());
@@ -69,6 +69,18 @@ void LocalMemory::Recall(std::span<const Cue> cues, const QueryOptions& options,
   engine::Task task(engine_->ram());
   DistanceSink sink(answers);
   Require(Must(engine_->Read(kName, false, task)).Ask(QueryCall::kRecall, options, cues, sink));
+}
+
+size_t LocalMemory::CountPairs(const QueryOptions& options) const {
+  engine::Task task(engine_->ram());
+  size_t pairs = 0;
+  const auto count = [&](const Pair& /*pair*/) {
+    ++pairs;
+    return absl::OkStatus();
+  };
+  const auto ignore = [](size_t /*done*/, size_t /*total*/) { return absl::OkStatus(); };
+  Require(Must(engine_->Read(kName, false, task)).Pairs(options, count, ignore));
+  return pairs;
 }
 
 std::vector<Cue> AsCues(const Keys& keys) {

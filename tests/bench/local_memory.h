@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,7 @@ class Engine;
 
 namespace engram::bench {
 
-// The distances of each cue's matches, ascending.
+// The distances of each cue's matches, in the order of those.
 using Answers = std::vector<std::vector<int>>;
 
 // A new directory on the disk that the build is on, removed with this.
@@ -36,12 +37,13 @@ class ScratchDirectory {
 class LocalMemory {
  public:
   // Every tenth item has the tag "tenth" if `tagged`.
-  explicit LocalMemory(const Keys& keys, bool tagged = false);
+  explicit LocalMemory(const Keys& keys, bool tagged = false, std::optional<Measure> measure = {});
   ~LocalMemory();
 
   // Appends to `answers` unless it is null.
   void Recall(std::span<const Cue> cues, const QueryOptions& options,
               Answers* answers = nullptr) const;
+  size_t CountPairs(const QueryOptions& options) const;
 
  private:
   ScratchDirectory directory_;

@@ -22,6 +22,15 @@ struct Peer {
 // The plain blocked std::popcount loop, built for this CPU. `keys` must outlive it.
 Peer PopcountLoop(const Keys& keys);
 
+// For the measures with a score, which its options must name: a vector popcount over keys that are
+// sorted by weight, with the bound of Swamidass and Baldi, built for this CPU.
+struct SortedScan : Peer {
+  explicit SortedScan(const Keys& keys);
+
+  // Counts the pairs in an even sample of half of the matrix: one in `every` of its rows.
+  std::function<size_t(const QueryOptions& options, size_t every)> count_pairs;
+};
+
 // FAISS's flat index in each of its settings. None if the build found no FAISS.
 std::vector<Peer> FaissFlat(const Keys& keys);
 

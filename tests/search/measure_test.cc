@@ -108,8 +108,8 @@ class Fixture {
     }
     if (layout_.value_bits != 0) Ask(count * base.variants.given, /*with_values=*/true);
     base.measure = Measure::kHamming;
-    for (const auto& [top, radius] : std::vector<std::pair<size_t, int32_t>>{
-             {5, Wanted::kAnyDistance}, {kAll, 0}, {kAll, 3}}) {
+    for (const auto& [top, radius] :
+         std::vector<std::pair<size_t, int32_t>>{{5, Wanted::kAnyDistance}, {kAll, 0}, {kAll, 3}}) {
       base.top = top;
       base.radius = radius;
       Compare(base);
@@ -139,7 +139,8 @@ class Fixture {
     if (Below(50) == 0) return std::string(key_bits(), "0001"[Below(4)]);
     if (Below(3) != 0) return Fresh();
     std::string key = families_[Below(families_.size())];
-    for (size_t n = Below(2 + key_bits() / 8); n > 0; --n) key[Below(key_bits())] = "0001"[Below(4)];
+    for (size_t n = Below(2 + key_bits() / 8); n > 0; --n)
+      key[Below(key_bits())] = "0001"[Below(4)];
     return key;
   }
 
@@ -206,7 +207,8 @@ class Fixture {
     std::vector<std::vector<Answer>> expected(cues_.size() / given);
     for (size_t i = 0; i < expected.size(); ++i) {
       std::vector<Answer>& all = expected[i] = Matches(wanted, i);
-      const size_t kept = wanted.any_will_do || wanted.top >= all.size() ? all.size() : wanted.top + 1;
+      const size_t kept =
+          wanted.any_will_do || wanted.top >= all.size() ? all.size() : wanted.top + 1;
       std::partial_sort(all.begin(), all.begin() + kept, all.end());
       all.resize(kept);
     }
@@ -342,7 +344,8 @@ TEST(Measures, FindTheFewThatAreLeftInALargeTable) {
     if (slot / 70'000 % 2 == 0 && slot % 400'000 != 32'768) continue;
     allowed.Insert(slot);
     const int shared = std::popcount(rows[slot] >> 8);
-    expected.emplace_back(-NaiveScore(Measure::kJaccard, 56, std::popcount(rows[slot]), shared), slot);
+    expected.emplace_back(-NaiveScore(Measure::kJaccard, 56, std::popcount(rows[slot]), shared),
+                          slot);
   }
   std::partial_sort(expected.begin(), expected.begin() + 500, expected.end());
   expected.resize(500);
