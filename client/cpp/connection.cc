@@ -17,7 +17,9 @@
 #include "credentials.h"
 #include "engram/security.h"
 #include "engram/status.h"
+#include "engram/strict.h"
 #include "failure.h"
+#include "release1.h"
 #include "target.h"
 
 namespace engram::internal {
@@ -44,10 +46,23 @@ std::chrono::system_clock::time_point ForGrpc(Deadline deadline) {
 }
 
 std::string Path(const Method& method) {
+  const std::string_view prefix = method.new_field.empty() ? "" : kStrictPrefix;
   std::string path;
-  path.reserve(method.service.size() + method.name.size() + 2);
-  path.append("/").append(method.service).append("/").append(method.name);
+  path.reserve(method.service.size() + prefix.size() + method.name.size() + 2);
+  path.append("/").append(method.service).append("/").append(prefix).append(method.name);
   return path;
+}
+
+Method ForRequest(Method method, const Message& request) {
+  method.new_field = NewField(request);
+  return method;
+}
+
+absl::Status TooOld(const Method& method, const ClientOptions& options) {
+  const std::string_view lacking = method.new_field.empty() ? method.name : method.new_field;
+  const absl::Status status = absl::UnimplementedError(absl::StrFormat(
+      "%s: the server at %s is too old to have this; upgrade the server", lacking, options.server));
+  return method.new_field.empty() ? status : WithDetail(status, error::kField, lacking);
 }
 
 absl::Status TimedOut(const ClientOptions& options) {
@@ -57,9 +72,10 @@ absl::Status TimedOut(const ClientOptions& options) {
 }
 
 absl::Status FromGrpc(const grpc::Status& status, const grpc::ClientContext& context,
-                      const ClientOptions& options) {
+                      const Method& method, const ClientOptions& options) {
   if (status.ok()) return absl::OkStatus();
   if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) return TimedOut(options);
+  if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) return TooOld(method, options);
   absl::Status failure(static_cast<absl::StatusCode>(status.error_code()), status.error_message());
   const auto& trailers = context.GetServerTrailingMetadata();
   for (const char* key : error::kSentDetails) {
@@ -95,7 +111,7 @@ class Queue : public grpc::CompletionQueue {
 class GrpcStream final : public Stream {
  public:
   GrpcStream(std::shared_ptr<grpc::Channel> channel, const Method& method, ClientOptions options)
-      : options_(std::move(options)) {
+      : method_(method), options_(std::move(options)) {
     // The headers leave with the first request, so starting the call is no operation of its own.
     context_.set_initial_metadata_corked(true);
     AddToken(options_, context_);
@@ -136,7 +152,7 @@ class GrpcStream final : public Stream {
     outbox_.clear();
     Finish();
     if (!Await(finishing_, deadline)) return TimedOut(options_);
-    ENGRAM_RETURN_IF_ERROR(FromGrpc(status_, context_, options_));
+    ENGRAM_RETURN_IF_ERROR(FromGrpc(status_, context_, method_, options_));
     return false;
   }
 
@@ -183,6 +199,7 @@ class GrpcStream final : public Stream {
     return true;
   }
 
+  const Method method_;
   const ClientOptions options_;
   Queue queue_;
   grpc::ClientContext context_;
@@ -339,14 +356,14 @@ absl::Status Connection::CallOnce(const Method& method, const Message& request, 
   void* tag = nullptr;
   bool ok = false;
   queue.Next(&tag, &ok);
-  return FromGrpc(status, context, options_);
+  return FromGrpc(status, context, method, options_);
 }
 
 absl::Status Connection::Call(const Method& method, const Message& request,
                               Message& response) const {
   return Retry(method.access, [&](Deadline deadline) {
     ENGRAM_RETURN_IF_ERROR(Reach(deadline));
-    return CallOnce(method, request, response, deadline);
+    return CallOnce(ForRequest(method, request), request, response, deadline);
   });
 }
 
@@ -361,7 +378,7 @@ absl::Status Connection::Download(const Method& method, const Message& request, 
   std::unique_ptr<Stream> stream;
   bool received = false;
   ENGRAM_RETURN_IF_ERROR(Retry(method.access, [&](Deadline deadline) -> absl::Status {
-    ENGRAM_ASSIGN_OR_RETURN(stream, Open(method, deadline));
+    ENGRAM_ASSIGN_OR_RETURN(stream, Open(ForRequest(method, request), deadline));
     stream->Send(request.SerializeAsString());
     stream->Close();
     ENGRAM_ASSIGN_OR_RETURN(received, stream->Receive(response, deadline));

@@ -13,12 +13,12 @@
 #include "engram/client.h"
 
 namespace google::protobuf {
-class MessageLite;
+class Message;
 }  // namespace google::protobuf
 
 namespace engram::internal {
 
-using Message = google::protobuf::MessageLite;
+using Message = google::protobuf::Message;
 using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 
@@ -29,6 +29,9 @@ struct Method {
   std::string_view name;
   Access access;
   std::string_view service = "engram.v1.EngramService";
+  // If a request has a NewField, its name. The call then goes to the method's strict name, as
+  // engram/strict.h explains. Call and Download set it themselves.
+  std::string_view new_field;
 };
 
 // A streaming call. It has no thread: it moves while its owner waits in Receive. Destroying it

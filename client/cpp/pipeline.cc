@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "failure.h"
+#include "release1.h"
 
 namespace engram::internal {
 namespace {
@@ -15,6 +16,11 @@ constexpr std::chrono::milliseconds kTimePerRequest(1000);
 constexpr std::chrono::milliseconds kTimeToClose(200);
 
 }  // namespace
+
+void Batch::SetRequest(const Message& message) {
+  request = message.SerializeAsString();
+  new_field = NewField(message);
+}
 
 Pipeline::Pipeline(Connection connection, const Method& method, Pace pace)
     : connection_(std::move(connection)),
@@ -37,12 +43,14 @@ absl::Status Pipeline::Run(Job& job) {
   for (;;) {
     if (supply.ok() && *supply == Supply::kIdle && in_flight_.empty()) supply = Supply::kEntry;
     const bool wants_more = refusal.ok() && supply.ok() && *supply == Supply::kEntry;
-    if (wants_more && in_flight_.size() < kDepth) {
+    const bool has_room =
+        in_flight_.empty() || (in_flight_.size() < kDepth && StreamSuits(in_flight_.back()));
+    if (wants_more && has_room) {
       Batch batch{.first = filled};
       supply = job.Fill(batch_size_, batch);
       if (batch.count == 0) continue;
       filled += batch.count;
-      if (stream_) stream_->Send(batch.request);
+      if (stream_ && StreamSuits(batch)) stream_->Send(batch.request);
       in_flight_.push_back(std::move(batch));
       continue;
     }
@@ -67,12 +75,12 @@ absl::Status Pipeline::Run(Job& job) {
 
 absl::Status Pipeline::AnswerOldest(Job& job, absl::Status& refusal) {
   Batch& oldest = in_flight_.front();
+  if (!StreamSuits(oldest)) stream_.reset();
   Clock::duration waited{};
   const auto attempt = [&](Deadline deadline) -> absl::Status {
     if (!stream_) {
-      ENGRAM_ASSIGN_OR_RETURN(stream_, connection_.Open(method_, deadline));
+      ENGRAM_RETURN_IF_ERROR(OpenStream(deadline));
       job.Restart();
-      for (const Batch& batch : in_flight_) stream_->Send(batch.request);
     }
     for (;; deadline = connection_.NextDeadline()) {
       const Clock::time_point start = Clock::now();
@@ -89,6 +97,19 @@ absl::Status Pipeline::AnswerOldest(Job& job, absl::Status& refusal) {
   };
   ENGRAM_RETURN_IF_ERROR(connection_.Retry(method_.access, attempt));
   Adapt(oldest.count, waited);
+  return absl::OkStatus();
+}
+
+bool Pipeline::StreamSuits(const Batch& batch) const {
+  return !stream_ || batch.new_field.empty() || !method_.new_field.empty();
+}
+
+absl::Status Pipeline::OpenStream(Deadline deadline) {
+  for (const Batch& batch : in_flight_) {
+    if (method_.new_field.empty()) method_.new_field = batch.new_field;
+  }
+  ENGRAM_ASSIGN_OR_RETURN(stream_, connection_.Open(method_, deadline));
+  for (const Batch& batch : in_flight_) stream_->Send(batch.request);
   return absl::OkStatus();
 }
 

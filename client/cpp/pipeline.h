@@ -24,6 +24,9 @@ struct Batch {
   size_t count = 0;
   size_t answered = 0;
   std::string request;  // serialized
+  std::string_view new_field;
+
+  void SetRequest(const Message& message);
 };
 
 // What a Pipeline runs: the side of a call that knows its messages.
@@ -94,10 +97,13 @@ class Pipeline {
   // Waits for all responses to the oldest batch. If the stream is lost and it is safe, all
   // batches in flight are sent again. The first error of Deliver goes to `refusal`.
   absl::Status AnswerOldest(Job& job, absl::Status& refusal);
+  // False if a stream is open to a name at which an old server would misread the batch.
+  bool StreamSuits(const Batch& batch) const;
+  absl::Status OpenStream(Deadline deadline);
   void Adapt(size_t count, Clock::duration waited);
 
   const Connection connection_;
-  const Method method_;
+  Method method_;
   const size_t most_;
   size_t batch_size_;
   std::deque<Batch> in_flight_;

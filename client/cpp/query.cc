@@ -125,7 +125,7 @@ class QueryJob final : public internal::Job {
     };
     absl::StatusOr<Supply> supply = internal::Gather(source_, most, cue_, batch, add);
     call_.Seal(batch.count);
-    batch.request = call_.request().SerializeAsString();
+    batch.SetRequest(call_.request());
     return supply;
   }
 

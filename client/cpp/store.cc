@@ -14,7 +14,7 @@ using internal::Batch;
 
 constexpr internal::Method kStreamStore{"StreamStore", internal::Access::kWrite};
 constexpr size_t kMostItems = 32768;
-// With `unless_within` each item costs a search, which may be slow.
+// If items may be skipped, each costs a search, which may be slow.
 constexpr size_t kFirstItemsIfSearching = 4096;
 // A request ends with the item that takes it past this.
 constexpr size_t kRequestBytes = size_t{16} << 20;
@@ -25,13 +25,13 @@ class StoreJob final : public internal::Job {
            const StoreOptions& options)
       : source_(source), sink_(sink) {
     request_.set_memory(std::string(memory));
-    if (options.unless_within) request_.set_unless_within(*options.unless_within);
+    wire::Write(options, &request_);
   }
 
   absl::StatusOr<Supply> Fill(size_t most, Batch& batch) override {
     v1::PackedItems& items = *request_.mutable_packed_items();
     items.Clear();
-    const bool searching = request_.has_unless_within();
+    const bool searching = wire::ReadOptions(request_).may_skip();
     const size_t reply_room = kMaxReplyBytes - StoreReplyBytes(kMaxIdBytes, searching);
     size_t request_bytes = 0;
     size_t reply_bytes = 0;
@@ -44,7 +44,7 @@ class StoreJob final : public internal::Job {
       return absl::OkStatus();
     };
     absl::StatusOr<Supply> supply = internal::Gather(source_, most, item_, batch, add);
-    batch.request = request_.SerializeAsString();
+    batch.SetRequest(request_);
     return supply;
   }
 
@@ -99,8 +99,7 @@ absl::StatusOr<StoreReport> Client::Store(std::string_view memory, const Source<
                                           const StoreOptions& options) const {
   ENGRAM_RETURN_IF_ERROR(internal::CheckName(memory));
   StoreJob job(memory, items, receipts, options);
-  const internal::Pace pace{options.unless_within ? kFirstItemsIfSearching : kMostItems,
-                            kMostItems};
+  const internal::Pace pace{options.may_skip() ? kFirstItemsIfSearching : kMostItems, kMostItems};
   ENGRAM_RETURN_IF_ERROR(internal::Pipeline(*connection_, kStreamStore, pace).Run(job));
   return job.report();
 }

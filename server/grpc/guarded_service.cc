@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engram/status.h"
+#include "engram/strict.h"
 #include "engram/wire.h"
 #include "grpc/wire_call.h"
 
@@ -22,11 +23,11 @@ const Message& Prototype(const google::protobuf::Descriptor* type) {
 class GuardedMethod final : public grpc::internal::MethodHandler {
  public:
   GuardedMethod(api::Guard& guard, const google::protobuf::MethodDescriptor& rpc,
-                const api::Method& method, GuardedService::Handler handler)
+                std::string_view prefix, const api::Method& method, GuardedService::Handler handler)
       : guard_(guard),
         method_(method),
         handler_(std::move(handler)),
-        path_(absl::StrFormat("/%s/%s", rpc.service()->full_name(), rpc.name())),
+        path_(absl::StrFormat("/%s/%s%s", rpc.service()->full_name(), prefix, rpc.name())),
         request_(Prototype(rpc.input_type())),
         response_(Prototype(rpc.output_type())),
         many_requests_(rpc.client_streaming()),
@@ -96,12 +97,14 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
 }  // namespace
 
 // To gRPC every method is a stream both ways, so that it reads no request until it is asked to.
-void GuardedService::Add(const google::protobuf::MethodDescriptor& rpc, Handler handler) {
+void GuardedService::Add(const google::protobuf::MethodDescriptor& rpc, const Handler& handler) {
   const std::optional<api::Method> method = guard_.Find(rpc.name());
   if (!method) return;
-  auto* const guarded = new GuardedMethod(guard_, rpc, *method, std::move(handler));
-  AddMethod(new grpc::internal::RpcServiceMethod(
-      guarded->path(), grpc::internal::RpcMethod::BIDI_STREAMING, guarded));
+  for (const std::string_view prefix : {std::string_view(), kStrictPrefix}) {
+    auto* const guarded = new GuardedMethod(guard_, rpc, prefix, *method, handler);
+    AddMethod(new grpc::internal::RpcServiceMethod(
+        guarded->path(), grpc::internal::RpcMethod::BIDI_STREAMING, guarded));
+  }
 }
 
 }  // namespace engram::rpc

@@ -35,7 +35,7 @@ class GuardedService final : public grpc::Service {
 
   // The handler's messages have the types that `rpc` gives. If the guard knows no call of its name,
   // it is not served.
-  void Add(const google::protobuf::MethodDescriptor& rpc, Handler handler);
+  void Add(const google::protobuf::MethodDescriptor& rpc, const Handler& handler);
 
  private:
   api::Guard& guard_;

@@ -204,6 +204,25 @@ TEST_F(FailuresTest, ASilentServerTimesOutAndLeavesAWriteInDoubt) {
   EXPECT_EQ(FailureOf(status).in_doubt, 2);
 }
 
+// Like release 1, this server has no strict names, and would ignore a field that it does not know.
+TEST_F(FailuresTest, WhatAnOldServerWouldIgnoreNeverReachesIt) {
+  const Client client = Connect();
+  const QueryOptions options{.threshold = 0.5};
+  const std::pair<absl::Status, std::string> refusals[] = {
+      {client.CreateMemory({.name = "m", .key_bits = 8, .shifts = 0}).status(), "shifts"},
+      {client.Store("m", NumberedItems(99999), {.unless_similar = 1}).status(), "unless_similar"},
+      {client.Recall("m", Key(0), options).status(), "threshold"},
+      {client.Recall("m", Keys(999), {.measure = Measure::kDice}).status(), "measure"},
+      {client.OpenStream("m", options).Recall(Key(0)).status(), "threshold"},
+  };
+  for (const auto& [status, field] : refusals) {
+    EXPECT_TRUE(Fails(status, kUnimplemented, "upgrade the server"));
+    EXPECT_EQ(FailureOf(status).field, field);
+    EXPECT_EQ(FailureOf(status).in_doubt, 0);
+  }
+  EXPECT_EQ(calls_, 0);
+}
+
 v1::ExportItemsResponse OneItemOf(uint64_t total) {
   v1::ExportItemsResponse response;
   response.set_total(total);

@@ -15,7 +15,7 @@ BEYOND = "::ffff:127.0.0.1"
 TOKEN = "write-0123456789abcdef"
 READ_TOKEN = "read-0123456789abcdef"
 SERVICE = POOL.FindServiceByName("engram.v1.EngramService")
-PATHS = [f"/{SERVICE.full_name}/{method.name}" for method in SERVICE.methods]
+PATHS = [f"/{SERVICE.full_name}/{p}{m.name}" for p in ("", "Strict") for m in SERVICE.methods]
 PATHS += [f"/grpc.reflection.{v}.ServerReflection/ServerReflectionInfo" for v in ("v1", "v1alpha")]
 WRITES = {"CreateMemory", "DropMemory", "Store", "StreamStore", "DeleteItems"}
 
@@ -84,7 +84,7 @@ def test_every_method_but_health_passes_the_guard(guarded):
         for authorization in wrong:
             assert outcome(guarded, path, authorization) == StatusCode.UNAUTHENTICATED, path
         assert outcome(guarded, path, f"bearer {TOKEN}") in admitted, path
-        writes = path.split("/")[-1] in WRITES
+        writes = path.split("/")[-1].removeprefix("Strict") in WRITES
         expected = {StatusCode.PERMISSION_DENIED} if writes else admitted
         assert outcome(guarded, path, f"Bearer {READ_TOKEN}") in expected, path
     assert outcome(guarded, "/grpc.health.v1.Health/Check") == StatusCode.OK

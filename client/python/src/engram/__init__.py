@@ -19,6 +19,7 @@ from engram._errors import (
     ResourceExhaustedError,
     UnauthenticatedError,
     UnavailableError,
+    UnimplementedError,
 )
 from engram._items import Item, Items, Receipt, Receipts
 from engram._memory import Memory
@@ -72,5 +73,6 @@ __all__ = [
     "Step",
     "UnauthenticatedError",
     "UnavailableError",
+    "UnimplementedError",
     "Verdict",
 ]

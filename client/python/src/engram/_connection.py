@@ -4,14 +4,14 @@ import random
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
 
 import grpc
 
-from engram import _errors, _wire
+from engram import _errors, _release1, _wire
 from engram._errors import DeadlineExceededError, EngramError, InternalError, UnavailableError
 from engram._wire import Message
 
@@ -42,6 +42,11 @@ def _trailers(error: Any) -> dict[str, str]:
 
 def _was_shed(error: Any) -> bool:
     return _trailers(error).get("engram-shed") == "1"
+
+
+def _path(method: str, request: Message) -> str:
+    prefix = _release1.STRICT_PREFIX if _release1.new_field(request) else ""
+    return f"/{_wire.SERVICE.full_name}/{prefix}{method}"
 
 
 def _check_health(channel: Any, timeout: float, wait: bool = False) -> bytes:
@@ -76,17 +81,19 @@ class Connection:
     timeout: float
 
     def read(self, method: str, request: Message) -> Message:
-        return self._repeat(partial(self._unary, method, request))
+        with self._naming_what_is_new(method, request):
+            return self._repeat(partial(self._unary, method, request))
 
     def write(self, method: str, request: Message, entries: int = 1) -> Message:
         """Repeats a write only if it was shed. Otherwise its `entries` may be left in doubt."""
-        return self._repeat(partial(self._unary, method, request), writing=entries)
+        with self._naming_what_is_new(method, request):
+            return self._repeat(partial(self._unary, method, request), writing=entries)
 
     def start(self, method: str, request: Message) -> Any:
         """Sends a streamed read, for `collect` to wait for."""
         if not self.link.ever_reached:
             self._reach(self.timeout)
-        call = self.link.channel.unary_stream(self._path(method), None, _wire.parser(method))
+        call = self.link.channel.unary_stream(_path(method, request), None, _wire.parser(method))
         return call(request.SerializeToString(), metadata=self.link.metadata)
 
     def collect(self, method: str, request: Message, call: Any) -> list[Message]:
@@ -97,7 +104,8 @@ class Connection:
             current = started.pop() if started else self.start(method, request)
             return list(self._responses(current, left))
 
-        return self._repeat(attempt)
+        with self._naming_what_is_new(method, request):
+            return self._repeat(attempt)
 
     def download(self, method: str, request: Message) -> Iterator[Message]:
         """A streamed read of one revision, so it is repeated only until its first response."""
@@ -106,7 +114,8 @@ class Connection:
             responses = self._responses(self.start(method, request), left)
             return next(responses, None), responses
 
-        first, rest = self._repeat(attempt)
+        with self._naming_what_is_new(method, request):
+            first, rest = self._repeat(attempt)
         if first is None:
             raise InternalError("the server sent no reply")
         yield first
@@ -118,11 +127,20 @@ class Connection:
     def is_serving(self) -> bool:
         return self._repeat(lambda left: _check_health(self.link.channel, left)) == _SERVING
 
-    def _path(self, method: str) -> str:
-        return f"/{_wire.SERVICE.full_name}/{method}"
+    @contextmanager
+    def _naming_what_is_new(self, method: str, request: Message) -> Iterator[None]:
+        try:
+            yield
+        except _errors.UnimplementedError as error:
+            error.field = _release1.new_field(request)
+            error.args = (
+                f"{error.field or method}: the server at {self.link.name} is too old to have "
+                "this; upgrade the server",
+            )
+            raise
 
     def _unary(self, method: str, request: Message, timeout: float) -> Message:
-        call = self.link.channel.unary_unary(self._path(method), None, _wire.parser(method))
+        call = self.link.channel.unary_unary(_path(method, request), None, _wire.parser(method))
         return call(request.SerializeToString(), timeout, self.link.metadata)
 
     def _responses(self, call: Any, timeout: float) -> Iterator[Message]:

@@ -58,6 +58,10 @@ class DataLossError(EngramError):
     """Stored data failed its checksum."""
 
 
+class UnimplementedError(EngramError):
+    """The server is too old to have the call, or something that the request uses."""
+
+
 class InternalError(EngramError):
     """The server failed in some other way, or its reply is malformed."""
 
@@ -72,6 +76,7 @@ BY_CODE: dict[str, type[EngramError]] = {
     "UNAVAILABLE": UnavailableError,
     "DEADLINE_EXCEEDED": DeadlineExceededError,
     "DATA_LOSS": DataLossError,
+    "UNIMPLEMENTED": UnimplementedError,
 }
 
 
