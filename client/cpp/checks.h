@@ -25,8 +25,6 @@ class WidthCheck {
   absl::Status operator()(std::string_view field, const Pattern& pattern) {
     return width_ == pattern.width() ? absl::OkStatus() : AdoptOrRefuse(field, pattern.width());
   }
-  // Zero until a pattern has been checked.
-  uint32_t width() const { return width_.value_or(0); }
 
  private:
   absl::Status AdoptOrRefuse(std::string_view field, uint32_t width);

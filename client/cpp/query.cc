@@ -8,7 +8,9 @@
 #include "engram/wire.h"
 #include "failure.h"
 #include "pipeline.h"
+#include "query_request.h"
 #include "results.h"
+#include "whole_cues.h"
 
 namespace engram {
 namespace {
@@ -29,6 +31,14 @@ void PadTo(size_t count, uint32_t width, v1::PackedPatterns* column) {
   }
 }
 
+// Cuts a column that is too long, or pads one that is too short.
+void Resize(size_t count, v1::PackedPatterns* column) {
+  PadTo(count, column->width(), column);
+  const size_t bytes = count * BytesFor(column->width());
+  column->mutable_bits()->resize(bytes);
+  if (!column->known().empty()) column->mutable_known()->resize(bytes);
+}
+
 // The two calls differ in how they pack a cue.
 class RecallCall {
  public:
@@ -46,7 +56,7 @@ class RecallCall {
     wire::Append(cue, request_.mutable_packed_cues());
     return absl::OkStatus();
   }
-  void Seal(size_t /*count*/) {}
+  void Seal(size_t count) { Resize(count, request_.mutable_packed_cues()); }
 
  private:
   v1::RecallRequest request_;
@@ -78,10 +88,8 @@ class CompleteCall {
     return absl::OkStatus();
   }
   void Seal(size_t count) {
-    if (request_.has_packed_cues()) PadTo(count, keys_.width(), request_.mutable_packed_cues());
-    if (request_.has_packed_value_cues()) {
-      PadTo(count, values_.width(), request_.mutable_packed_value_cues());
-    }
+    if (request_.has_packed_cues()) Resize(count, request_.mutable_packed_cues());
+    if (request_.has_packed_value_cues()) Resize(count, request_.mutable_packed_value_cues());
   }
 
  private:
@@ -97,13 +105,8 @@ class CompleteCall {
 template <typename Call>
 absl::Status Prepare(const Connection& connection, std::string_view memory,
                      const QueryOptions& options, Call& call) {
-  ENGRAM_RETURN_IF_ERROR(internal::CheckName(memory));
-  ENGRAM_RETURN_IF_ERROR(CheckTags(options.tags));
-  call.request().set_memory(std::string(memory));
   call.request().set_form(v1::FORM_PACKED);
-  wire::Write(options, call.request().mutable_options());
-  if (connection.allow_stale()) call.request().mutable_options()->set_allow_stale(true);
-  return absl::OkStatus();
+  return internal::SetQuestion(connection, memory, options, call.request());
 }
 
 template <typename Call>
@@ -111,19 +114,23 @@ class QueryJob final : public internal::Job {
  public:
   using Entry = typename Call::Entry;
 
-  QueryJob(Call& call, const Source<Entry>& source, const Sink<Result>& sink)
-      : call_(call), source_(source), sink_(sink) {}
+  // `source` must give whole cues of `variants` entries.
+  QueryJob(Call& call, const Source<Entry>& source, const Sink<Result>& sink, size_t variants)
+      : call_(call), source_(source), sink_(sink), variants_(variants) {}
 
   absl::StatusOr<Supply> Fill(size_t most, Batch& batch) override {
     call_.Clear();
+    most = RoundUpToCues(most);
     const auto add = [&](const Entry& cue, uint64_t position) {
       if (absl::Status status = call_.Add(cue, batch.count); !status.ok()) {
         return At("cues", position, status);
       }
-      if (call_.bytes() > kRequestBytes) most = 0;
+      if (call_.bytes() > kRequestBytes) most = RoundUpToCues(batch.count + 1);
       return absl::OkStatus();
     };
     absl::StatusOr<Supply> supply = internal::Gather(source_, most, cue_, batch, add);
+    // A bad entry takes the earlier variants of its cue with it.
+    batch.count -= batch.count % variants_;
     call_.Seal(batch.count);
     batch.SetRequest(call_.request());
     return supply;
@@ -145,13 +152,21 @@ class QueryJob final : public internal::Job {
   void Restart() override { reader_.Restart(); }
 
   absl::Status Deliver(Batch& batch) override {
-    return reader_.Read(response_, batch.count, batch.answered, sink_);
+    size_t answered = batch.answered / variants_;
+    absl::Status status = reader_.Read(response_, batch.count / variants_, answered, sink_);
+    batch.answered = answered * variants_;
+    return status;
   }
 
  private:
+  size_t RoundUpToCues(size_t entries) const {
+    return (entries + variants_ - 1) / variants_ * variants_;
+  }
+
   Call& call_;
   const Source<Entry>& source_;
   const Sink<Result>& sink_;
+  const size_t variants_;
   Entry cue_;
   v1::QueryResponse response_;
   internal::ResultReader reader_;
@@ -163,7 +178,10 @@ absl::Status Ask(internal::Pipeline& pipeline, std::string_view memory,
                  const QueryOptions& options) {
   Call call;
   ENGRAM_RETURN_IF_ERROR(Prepare(pipeline.connection(), memory, options, call));
-  QueryJob<Call> job(call, cues, results);
+  const uint32_t variants = internal::EntriesPerCue(options);
+  Source<typename Call::Entry> whole_cues;
+  if (variants > 1) whole_cues = internal::WholeCues(cues, variants);
+  QueryJob<Call> job(call, whole_cues ? whole_cues : cues, results, variants);
   return pipeline.Run(job);
 }
 
@@ -179,8 +197,10 @@ template <typename Call>
 absl::StatusOr<std::vector<Result>> AskSpan(const Connection& connection, std::string_view memory,
                                             std::span<const typename Call::Entry> cues,
                                             const QueryOptions& options) {
+  const uint32_t variants = internal::EntriesPerCue(options);
+  ENGRAM_RETURN_IF_ERROR(CheckVariants({.variants = variants}, cues.size()));
   std::vector<Result> results;
-  results.reserve(cues.size());
+  results.reserve(cues.size() / variants);
   ENGRAM_RETURN_IF_ERROR(AskAll<Call>(connection, memory, internal::SourceOf(cues),
                                       internal::SinkInto(results), options));
   return results;
@@ -188,10 +208,15 @@ absl::StatusOr<std::vector<Result>> AskSpan(const Connection& connection, std::s
 
 template <typename Call>
 absl::StatusOr<Result> AskOverStream(internal::Pipeline& pipeline, std::string_view memory,
-                                     const typename Call::Entry& cue, const QueryOptions& options) {
+                                     std::span<const typename Call::Entry> cue,
+                                     const QueryOptions& options) {
+  if (cue.empty() || cue.size() != options.variants.value_or(1)) {
+    return InvalidField("variants", "is %d, but the cue has %d", options.variants.value_or(1),
+                        cue.size());
+  }
   std::vector<Result> results;
-  ENGRAM_RETURN_IF_ERROR(Ask<Call>(pipeline, memory, internal::SourceOf(std::span(&cue, 1)),
-                                   internal::SinkInto(results), options));
+  ENGRAM_RETURN_IF_ERROR(
+      Ask<Call>(pipeline, memory, internal::SourceOf(cue), internal::SinkInto(results), options));
   return std::move(results.front());
 }
 
@@ -206,7 +231,7 @@ absl::StatusOr<Result> AskOne(const Connection& connection, std::string_view mem
       internal::InJob(0, connection.Call(Call::kUnary, call.request(), response)));
   if (!response.packed_results().truncated().empty()) {
     internal::Pipeline pipeline(connection, Call::kStream, kPace);
-    return AskOverStream<Call>(pipeline, memory, cue, options);
+    return AskOverStream<Call>(pipeline, memory, {&cue, 1}, options);
   }
   std::vector<Result> results;
   size_t answered = 0;
@@ -271,12 +296,16 @@ CueStream::CueStream(CueStream&&) noexcept = default;
 CueStream& CueStream::operator=(CueStream&&) noexcept = default;
 CueStream::~CueStream() = default;
 
-absl::StatusOr<Result> CueStream::Recall(const Pattern& cue) {
-  return AskOverStream<RecallCall>(state_->recall, state_->memory, cue, state_->options);
+absl::StatusOr<Result> CueStream::Recall(const Pattern& cue) { return Recall(std::span(&cue, 1)); }
+
+absl::StatusOr<Result> CueStream::Complete(const Cue& cue) { return Complete(std::span(&cue, 1)); }
+
+absl::StatusOr<Result> CueStream::Recall(std::span<const Pattern> variants) {
+  return AskOverStream<RecallCall>(state_->recall, state_->memory, variants, state_->options);
 }
 
-absl::StatusOr<Result> CueStream::Complete(const Cue& cue) {
-  return AskOverStream<CompleteCall>(state_->complete, state_->memory, cue, state_->options);
+absl::StatusOr<Result> CueStream::Complete(std::span<const Cue> variants) {
+  return AskOverStream<CompleteCall>(state_->complete, state_->memory, variants, state_->options);
 }
 
 }  // namespace engram

@@ -32,7 +32,10 @@ bool IsWellFormed(const v1::PackedResults& packed) {
 
 bool IsFound(const Result& result, bool no_radius) {
   if (result.verdict != Verdict::kAmbiguous) return result.verdict == Verdict::kMatch;
-  return !no_radius || (!result.matches.empty() && result.matches.front().distance == 0);
+  if (!no_radius) return true;
+  if (result.matches.empty()) return false;
+  const Match& best = result.matches.front();
+  return best.score ? *best.score == 1 : best.distance == 0;
 }
 
 // Walks the results of one well-formed response.

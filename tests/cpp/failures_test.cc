@@ -61,6 +61,7 @@ class FailuresTest : public testing::Test, v1::EngramService::Service {
   std::function<grpc::Status(RecallStream&)> recall_;
   std::function<grpc::Status(StoreStream&)> store_;
   std::function<grpc::Status(ExportStream&)> export_;
+  std::function<grpc::Status(grpc::ServerWriter<v1::GroupsResponse>&)> groups_;
 
  private:
   template <typename Handler, typename... Arguments>
@@ -86,6 +87,10 @@ class FailuresTest : public testing::Test, v1::EngramService::Service {
   grpc::Status ExportItems(grpc::ServerContext*, const v1::ExportItemsRequest*,
                            ExportStream* stream) override {
     return Count(export_, *stream);
+  }
+  grpc::Status Groups(grpc::ServerContext*, const v1::GroupsRequest*,
+                      grpc::ServerWriter<v1::GroupsResponse>* stream) override {
+    return Count(groups_, *stream);
   }
 
   int port_ = 0;
@@ -220,6 +225,7 @@ TEST_F(FailuresTest, WhatAnOldServerWouldIgnoreNeverReachesIt) {
     EXPECT_EQ(FailureOf(status).field, field);
     EXPECT_EQ(FailureOf(status).in_doubt, 0);
   }
+  EXPECT_TRUE(Fails(client.Pairs("m").status(), kUnimplemented, "upgrade the server"));
   EXPECT_EQ(calls_, 0);
 }
 
@@ -256,6 +262,37 @@ TEST_F(FailuresTest, AnExportIsRepeatedOnlyBeforeItsFirstItem) {
   EXPECT_TRUE(Fails(Connect().ExportItems("m", count).status(), kUnavailable));
   EXPECT_EQ(items, 1);
   EXPECT_EQ(calls_, 2);
+}
+
+v1::GroupsResponse GroupsAt(uint64_t revision, const std::vector<uint64_t>& sizes, int ids) {
+  v1::GroupsResponse response;
+  response.set_revision(revision);
+  response.mutable_sizes()->Assign(sizes.begin(), sizes.end());
+  while (response.ids_size() < ids) response.add_ids("id");
+  return response;
+}
+
+TEST_F(FailuresTest, GroupsAreRepeatedOnlyBeforeTheirFirstResponse) {
+  groups_ = [&](auto& stream) {
+    if (calls_ > 1) stream.Write(GroupsAt(calls_, {2}, 2));
+    return Busy();
+  };
+  EXPECT_TRUE(Fails(Connect().Groups("m").status(), kUnavailable));
+  EXPECT_EQ(calls_, 2);
+}
+
+TEST_F(FailuresTest, GroupsThatAreShortOrOfTwoRevisionsAreAnError) {
+  const v1::GroupsResponse seconds[] = {GroupsAt(2, {}, 1), GroupsAt(1, {}, 0), GroupsAt(1, {}, 2),
+                                        GroupsAt(1, {2}, 1), GroupsAt(1, {}, 1)};
+  groups_ = [&](auto& stream) {
+    stream.Write(GroupsAt(1, {3}, 2));
+    stream.Write(seconds[calls_ - 1]);
+    return grpc::Status::OK;
+  };
+  for (int i = 0; i < 4; ++i) {
+    EXPECT_TRUE(Fails(Connect().Groups("m").status(), kInternal, "malformed"));
+  }
+  EXPECT_EQ(Connect().Groups("m").value().at(0).ids.size(), 3);
 }
 
 }  // namespace

@@ -12,6 +12,8 @@
 
 namespace engram {
 
+inline Pattern Bits(std::string_view text) { return ParsePattern(text, text.size()).value(); }
+
 // The 64 bits of a number that is distinct for each `seed`, and far from the others.
 inline Pattern Key(uint64_t seed) {
   uint64_t word = (seed + 1) * 0x9e3779b97f4a7c15;

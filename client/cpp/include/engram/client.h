@@ -87,6 +87,21 @@ struct Weights {
   std::span<const double> values;  // valid until the sink returns
 };
 
+// How far Pairs or Groups has got through the items of one revision.
+struct Progress {
+  uint64_t revision = 0;
+  uint64_t done = 0;
+  uint64_t total = 0;
+};
+
+// One item of a group.
+struct Member {
+  std::string id;
+  uint64_t group_size = 0;
+  bool first = false;  // it begins its group, and is the oldest there
+  bool last = false;
+};
+
 struct BackupInfo {
   uint64_t memories = 0;
   uint64_t items = 0;
@@ -103,6 +118,9 @@ class CueStream {
 
   absl::StatusOr<Result> Recall(const Pattern& cue);
   absl::StatusOr<Result> Complete(const Cue& cue);
+  // For a stream with the option `variants`, which must be their number.
+  absl::StatusOr<Result> Recall(std::span<const Pattern> variants);
+  absl::StatusOr<Result> Complete(std::span<const Cue> variants);
 
  private:
   friend class Client;
@@ -145,8 +163,9 @@ class Client {
                                     const Sink<Receipt>& receipts,
                                     const StoreOptions& options = {}) const;
 
-  // One result per cue. Each request is answered from one revision, and a job of up to 256 cues is
-  // one request.
+  // One result per cue. Each request is answered from one revision, and a job of up to 256 entries
+  // is one request. With `variants` N, each N entries in a row are one cue, and the position of an
+  // error still counts entries.
   absl::StatusOr<Result> Recall(std::string_view memory, const Pattern& cue,
                                 const QueryOptions& options = {}) const;
   absl::StatusOr<std::vector<Result>> Recall(std::string_view memory, std::span<const Pattern> cues,
@@ -163,6 +182,22 @@ class Client {
 
   // The stream opens at its first cue, and may outlive this handle.
   CueStream OpenStream(std::string_view memory, const QueryOptions& options = {}) const;
+
+  // Every pair of one revision, in the order of their younger items.
+  absl::StatusOr<std::vector<Pair>> Pairs(std::string_view memory,
+                                          const QueryOptions& options = {}) const;
+  // The same in bounded RAM. `progress` may be null. It is called after each response, also while
+  // nothing is found. An error from either sink cancels the call.
+  absl::StatusOr<Progress> Pairs(std::string_view memory, const Sink<Pair>& pairs,
+                                 const QueryOptions& options = {},
+                                 const Sink<const Progress>& progress = {}) const;
+  // Every group of one revision, in the order of their oldest items.
+  absl::StatusOr<std::vector<Group>> Groups(std::string_view memory,
+                                            const QueryOptions& options = {}) const;
+  // Streamed as Pairs is. One group may hold the whole memory, so it comes an item at a time.
+  absl::StatusOr<Progress> Groups(std::string_view memory, const Sink<Member>& members,
+                                  const QueryOptions& options = {},
+                                  const Sink<const Progress>& progress = {}) const;
 
   // One entry per id: its item, if it has one.
   absl::StatusOr<std::vector<std::optional<Item>>> GetItems(std::string_view memory,
