@@ -22,21 +22,31 @@ absl::Status Run(int argc, char** argv, Console& console) {
   return arguments.command({arguments, client, console});
 }
 
+// The flags that the texts of the server and the library name in the API's words.
+std::string WithFlagsInside(const std::string& text) {
+  return absl::StrReplaceAll(
+      text, {{"with unknown=wildcard", "with --unknown wildcard"},
+             {"or unknown=missing", "or --unknown missing"},
+             {"memory has unknown=", "memory has --unknown "},
+             {"so use unless_", "so use --unless-"},
+             {"TLS, or allow_cleartext_token", "--tls, or --allow-cleartext-token"}});
+}
+
 // The API's name for an option becomes the flag's: "max_steps: ..." is "--max-steps: ...".
 std::string InTermsOfFlags(const absl::Status& error) {
   const JobFailure failure = FailureOf(error);
   if (!failure.position && error.message().rfind(failure.field, 0) == 0) {
-    if (const QueryOption* option = FindQueryOption(failure.field)) {
+    if (const QueryOption* option = FindQueryOption(failure.field);
+        option && !option->flag.empty()) {
       return std::string(option->flag.substr(0, option->flag.find(' '))) + ": " + Reason(error);
     }
-    if (failure.field == "coding" || failure.field == "unknown") {
-      return "--" + failure.field + ": " + Reason(error);
+    for (const char* field :
+         {"coding", "unknown", "prefer", "ring", "step", "unless_within", "unless_similar"}) {
+      if (failure.field != field) continue;
+      return "--" + absl::StrReplaceAll(field, {{"_", "-"}}) + ": " + Reason(error);
     }
   }
-  return absl::StrReplaceAll(
-      error.message(),
-      {{"with unknown=wildcard or unknown=missing", "with --unknown wildcard or --unknown missing"},
-       {"TLS, or allow_cleartext_token", "--tls, or --allow-cleartext-token"}});
+  return std::string(error.message());
 }
 
 struct Ending {
@@ -96,7 +106,7 @@ int Main(int argc, char** argv) {
   // Being stopped is no news to whoever did it.
   const bool silent = status.ok() || (absl::IsCancelled(status) && InterruptFlag());
   const Ending ending = EndingFor(status);
-  if (!silent) console.Say(InTermsOfFlags(status));
+  if (!silent) console.Say(WithFlagsInside(InTermsOfFlags(status)));
   if (!silent && !ending.remedy.empty()) console.Say(ending.remedy);
   return status.ok() ? 0 : ending.exit_status;
 }

@@ -1,6 +1,6 @@
 engram_cli_part(commands
-  arguments.cc backup.cc bench.cc demo.cc input.cc items.cc memories.cc query.cc store.cc trial.cc
-  weights.cc)
+  arguments.cc backup.cc bench.cc demo.cc input.cc items.cc memories.cc pairs.cc query.cc store.cc
+  trial.cc weights.cc)
 target_link_libraries(engram_commands
   PUBLIC Engram::client engram_output PRIVATE CLI11::CLI11 absl::cleanup absl::time
   Threads::Threads)

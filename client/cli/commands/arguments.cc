@@ -39,6 +39,7 @@ class Grammar {
     AddCreate();
     AddStore();
     AddQueries();
+    AddPairsAndGroups();
     AddItemCommands();
     AddMemoryCommands();
     AddTrials();
@@ -170,6 +171,7 @@ class Grammar {
     const Flags flags =
         AddCommandOnMemory("create", Create, "Make an empty memory",
                            "engram create hashes --key-bits 256 --radius 31\n"
+                           "engram create molecules --key-bits 2048 --measure tanimoto\n"
                            "engram create pairs --key-bits 6 --value-bits 6 --model willshaw");
     MemorySpec& spec = to_.spec;
     flags.Number("--key-bits", "N", spec.key_bits, "The width of keys", 1, kMaxBits)->required();
@@ -180,6 +182,17 @@ class Grammar {
                  "hebb: take bits as -1/+1 or as 0/1 (bipolar)");
     flags.Choice("--unknown", spec.unknown, Flags::All<Unknown>(),
                  "exact: allow ? in stored keys, with this meaning");
+    flags.Choice("--measure", spec.measure, Flags::All<Measure>(),
+                 "exact: the measure of calls that name none (hamming)");
+    flags.Real("--threshold", "X", spec.threshold, "The threshold of calls that set none", 0, 1);
+    flags.Choice("--prefer", spec.prefer, Flags::All<Prefer>(),
+                 "wildcard: which item wins at equal distance (specific)");
+    flags.Number("--shifts", "N", spec.shifts, "exact: the shifts of calls that set none", 0,
+                 kMaxShifts);
+    flags.Number("--ring", "W", spec.ring, "A shift turns each W bits alone (the whole key)", 1,
+                 kMaxBits);
+    flags.Number("--step", "S", spec.step, "How many places one shift moves a bit (1)", 1,
+                 kMaxBits);
   }
 
   void AddStore() {
@@ -194,15 +207,21 @@ class Grammar {
     flags.List("--tag", "T", to_.item.tags, "Give the item, or every item, this tag; repeatable");
     flags.Number("--unless-within", "R", to_.store.unless_within,
                  "Skip an item that is within R of a stored one");
+    flags.Real("--unless-similar", "X", to_.store.unless_similar,
+               "Skip an item that scores X or more with a stored one", 0, 1);
     AddInputFlags(flags, /*whole_items=*/true);
+  }
+
+  void AddOptions(const Flags& flags, QueryCall call) {
+    for (const QueryOption& option : kQueryOptions) {
+      if (option.IsFor(call) && !option.flag.empty()) flags.Option(option, to_.query);
+    }
   }
 
   void AddQueryFlags(const Flags& flags, QueryCall call) {
     flags.Words("CUE", to_.words, "Patterns as wide as the keys; ? is an unknown bit",
                 kPipePatterns);
-    for (const QueryOption& option : kQueryOptions) {
-      if (option.IsFor(call) && !option.flag.empty()) flags.Option(option, to_.query);
-    }
+    AddOptions(flags, call);
     flags.Shape(to_.shape);
     flags.Text("--png", "PATH", to_.png, "Write the answer to X.png, or each into a folder")
         ->check(Flags::NoDash(kNamePng));
@@ -220,6 +239,15 @@ class Grammar {
                            "engram complete faces --file damaged.png --png restored.png");
     flags.Text("--value", "V", to_.value, "What is known of the value");
     AddQueryFlags(flags, QueryCall::kComplete);
+  }
+
+  void AddPairsAndGroups() {
+    AddOptions(AddCommandOnMemory("pairs", Pairs, "List the pairs of items that match each other",
+                                  "engram pairs molecules --threshold 0.9 --json"),
+               QueryCall::kPairs);
+    AddOptions(AddCommandOnMemory("groups", Groups, "List the items that chains of pairs join",
+                                  "engram groups hashes --radius 31"),
+               QueryCall::kGroups);
   }
 
   void AddItemCommands() {

@@ -31,6 +31,9 @@ absl::Status Export(const Context& context);
 // query.cc
 absl::Status Recall(const Context& context);
 absl::Status Complete(const Context& context);
+// pairs.cc
+absl::Status Pairs(const Context& context);
+absl::Status Groups(const Context& context);
 // Each in the file of its name.
 absl::Status Store(const Context& context);
 absl::Status ShowWeights(const Context& context);

@@ -9,6 +9,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -101,10 +102,13 @@ class Flags {
     });
   }
 
-  CLI::Option* Fraction(const std::string& name, std::optional<double>& target,
-                        const std::string& help) const {
-    return Add(name, "X", "a number from 0 to 1", help, [&target](const std::string& text) {
-      return absl::SimpleAtod(text, &target.emplace()) && *target >= 0 && *target <= 1;
+  // In decimal only, though SimpleAtod would also take hex.
+  CLI::Option* Real(const std::string& name, const std::string& type, std::optional<double>& target,
+                    const std::string& help, uint32_t least, uint32_t most) const {
+    const std::string expected = absl::StrFormat("a number from %d to %d", least, most);
+    return Add(name, type, expected, help, [&target, least, most](const std::string& text) {
+      return text.find_first_of("xX") == std::string::npos &&
+             absl::SimpleAtod(text, &target.emplace()) && *target >= least && *target <= most;
     });
   }
 
@@ -134,13 +138,15 @@ class Flags {
   template <typename Enum>
   using Choices = std::vector<std::pair<std::string, Enum>>;
 
-  // Every enumerator, by its Name.
+  // Every enumerator, by its Name and any other that it has.
   template <typename Enum>
   static Choices<Enum> All() {
     Choices<Enum> choices;
     for (int i = 1; Name(static_cast<Enum>(i)) != Name(Enum{}); ++i) {
       choices.emplace_back(Name(static_cast<Enum>(i)), static_cast<Enum>(i));
     }
+    if constexpr (std::is_same_v<Enum, Measure>)
+      choices.emplace_back("tanimoto", Measure::kJaccard);
     return choices;
   }
 
@@ -159,7 +165,8 @@ class Flags {
     });
   }
 
-  // The flag of an option of Recall or Complete, whose kind follows from the option's type.
+  // The flag of a query option. Its kind follows from the option's type, and its range from its
+  // row.
   void Option(const QueryOption& option, QueryOptions& options) const {
     const std::pair<std::string, std::string> flag = absl::StrSplit(std::string(option.flag), ' ');
     const std::string help(option.help);
@@ -172,8 +179,9 @@ class Flags {
       } else if constexpr (std::is_same_v<Value, std::optional<uint32_t>>) {
         Number(flag.first, flag.second, target, help, option.least, option.most);
       } else if constexpr (std::is_same_v<Value, std::optional<double>>) {
-        Fraction(flag.first, target, help);
+        Real(flag.first, flag.second, target, help, option.least, option.most);
       } else {
+        static_assert(std::is_enum_v<typename Value::value_type>, "this type needs a kind of flag");
         Choice(flag.first, target, All<typename Value::value_type>(), help);
       }
     };

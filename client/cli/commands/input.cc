@@ -7,6 +7,7 @@
 #include "engram/status.h"
 #include "files/tagged_reader.h"
 #include "output/interrupt.h"
+#include "output/progress.h"
 
 namespace engram::cli {
 
@@ -43,6 +44,12 @@ absl::StatusOr<std::unique_ptr<files::Reader>> OpenFile(const Context& context,
   options.note = [&console = context.console](const std::string& note) { console.Say(note); };
   return files::OpenTagged(*context.arguments.file, spec, purpose, options,
                            context.arguments.item.tags);
+}
+
+absl::StatusOr<std::optional<uint64_t>> CheckFile(files::Reader& reader, Console& console) {
+  if (!reader.rereadable()) return std::nullopt;
+  ProgressBar bar(console, "checking", "bytes");
+  return reader.Check([&](files::Progress at) { bar.Update(at.bytes, at.total_bytes); });
 }
 
 bool WouldWait(files::Reader& reader, size_t last_rows) {

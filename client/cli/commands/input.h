@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,10 @@ std::vector<std::string> JoinLooseBits(const Arguments& arguments,
 absl::StatusOr<std::unique_ptr<files::Reader>> OpenFile(const Context& context,
                                                         const MemorySpec& spec,
                                                         files::Purpose purpose);
+
+// Reads a file through, and returns its number of rows. Nothing for a pipe, which can be read only
+// once.
+absl::StatusOr<std::optional<uint64_t>> CheckFile(files::Reader& reader, Console& console);
 
 // How many rows to take from a Reader at a time.
 inline constexpr size_t kRowsPerRead = 1024;

@@ -17,6 +17,13 @@ void AppendJson(const MemoryInfo& info, std::string& out) {
   AddMembers(info, json);
 }
 
+// With all the digits that it has. Empty if there is none.
+std::string DescribeThreshold(const MemorySpec& spec) {
+  std::string text;
+  if (spec.threshold) AppendNumber(*spec.threshold, &text);
+  return text;
+}
+
 std::string DescribeRam(const MemoryInfo& info) {
   return (info.unloaded ? "not loaded: needs " : "") + ByteSize(info.ram_bytes);
 }
@@ -53,6 +60,12 @@ absl::Status Info(const Context& context) {
   if (spec.radius) table.AddCells({"radius", Grouped(*spec.radius)});
   if (spec.coding) table.AddCells({"coding", Name(*spec.coding)});
   if (spec.unknown) table.AddCells({"unknown", Name(*spec.unknown)});
+  if (spec.prefer) table.AddCells({"prefer", Name(*spec.prefer)});
+  if (spec.measure) table.AddCells({"measure", Name(*spec.measure)});
+  if (spec.threshold) table.AddCells({"threshold", DescribeThreshold(spec)});
+  if (spec.shifts) table.AddCells({"shifts", Grouped(*spec.shifts)});
+  if (spec.ring) table.AddCells({"ring", Grouped(*spec.ring)});
+  if (spec.step) table.AddCells({"step", Grouped(*spec.step)});
   table.AddCells({"items", Grouped(info.items)});
   table.AddCells({"revision", Grouped(info.revision)});
   table.AddCells({"RAM", DescribeRam(info)});
@@ -81,14 +94,20 @@ absl::Status List(const Context& context) {
                {"KEY BITS", true},
                {"VALUE BITS", true},
                {"RADIUS", true},
+               {"MEASURE"},
+               {"THRESHOLD", true},
+               {"SHIFTS", true},
+               {"PREFER"},
                {"ITEMS", true},
                {"RAM", true}});
   for (const MemoryInfo& info : memories) {
     const MemorySpec& spec = info.spec;
     table.AddCells({spec.name, Name(spec.model), Grouped(spec.key_bits),
                     spec.hetero() ? Grouped(spec.value_bits) : "",
-                    spec.radius ? Grouped(*spec.radius) : "", Grouped(info.items),
-                    DescribeRam(info)});
+                    spec.radius ? Grouped(*spec.radius) : "",
+                    spec.measure ? Name(*spec.measure) : "", DescribeThreshold(spec),
+                    spec.shifts ? Grouped(*spec.shifts) : "", spec.prefer ? Name(*spec.prefer) : "",
+                    Grouped(info.items), DescribeRam(info)});
   }
   table.WriteTo(context.console.out());
   return absl::OkStatus();

@@ -7,6 +7,7 @@
 #include "absl/strings/match.h"
 #include "commands/commands.h"
 #include "commands/input.h"
+#include "engram/options.h"
 #include "output/answers.h"
 #include "output/drawing.h"
 #include "output/progress.h"
@@ -17,6 +18,13 @@ namespace {
 using files::LabelledCue;
 using files::Purpose;
 
+uint32_t PatternsPerCue(const Arguments& arguments) { return arguments.query.variants.value_or(1); }
+
+// What an error calls a word or a row of the input.
+std::string_view EntryNoun(const Arguments& arguments) {
+  return PatternsPerCue(arguments) == 1 ? "cue" : "pattern";
+}
+
 absl::StatusOr<std::vector<LabelledCue>> TypedCues(const Arguments& arguments,
                                                    const MemorySpec& spec) {
   const Notation notation = arguments.read.notation;
@@ -24,21 +32,24 @@ absl::StatusOr<std::vector<LabelledCue>> TypedCues(const Arguments& arguments,
   std::vector<LabelledCue> cues;
   for (const std::string& word : JoinLooseBits(arguments, std::span(&spec.key_bits, 1))) {
     absl::StatusOr<Pattern> key = ParsePattern(word, spec.key_bits, notation);
-    ENGRAM_RETURN_IF_ERROR(At(absl::StrFormat("cue %d", cues.size() + 1), key.status()));
+    ENGRAM_RETURN_IF_ERROR(
+        At(absl::StrFormat("%s %d", EntryNoun(arguments), cues.size() + 1), key.status()));
     cues.push_back(
         {.cue = {.key = *std::move(key)}, .notation = NotationOf(word, spec.key_bits, notation)});
   }
   if (arguments.value) {
     if (!spec.hetero()) return Invalid("--value: %s has no values", spec.name);
-    if (cues.size() > 1) return Invalid("--value goes with one cue; for many use --file");
+    if (cues.size() > PatternsPerCue(arguments))
+      return Invalid("--value goes with one cue; for many use --file");
     absl::StatusOr<Pattern> value = ParsePattern(*arguments.value, spec.value_bits, notation);
     ENGRAM_RETURN_IF_ERROR(At("--value", value.status()));
     if (cues.empty()) {
       cues.push_back({.notation = NotationOf(*arguments.value, spec.value_bits, notation)});
     }
-    cues.front().cue.value = *std::move(value);
+    for (LabelledCue& variant : cues) variant.cue.value = *value;
   }
   if (cues.empty()) return Invalid("give a cue, or a file of them with --file");
+  ENGRAM_RETURN_IF_ERROR(CheckVariants(arguments.query, cues.size()));
   // Whatever was asked for, a cue with a ? had to be typed as bits, and a value may be no address.
   for (LabelledCue& cue : cues) {
     const bool forced = cue.notation == Notation::kBits || notation == Notation::kIp;
@@ -103,7 +114,7 @@ class Query {
                   arguments_.memory, [this](Cue& cue) { return Give(cue); }, take,
                   arguments_.query);
     answers_.table().WriteTo(console_.out());
-    ENGRAM_RETURN_IF_ERROR(ForUser(status, "cue"));
+    ENGRAM_RETURN_IF_ERROR(ForUser(status, EntryNoun(arguments_)));
     if (answered_ == 0) return Invalid("%s holds no cue", Quoted(*arguments_.file));
     return any_found_ ? absl::OkStatus() : NothingFound();
   }
@@ -124,7 +135,10 @@ class Query {
     }
     ENGRAM_ASSIGN_OR_RETURN(reader_,
                             OpenFile({arguments_, client_, console_}, info.spec, purpose_));
-    return absl::OkStatus();
+    if (PatternsPerCue(arguments_) == 1) return absl::OkStatus();
+    // One missing row would put all later variants with the wrong cues, so they are counted first.
+    ENGRAM_ASSIGN_OR_RETURN(const std::optional<uint64_t> rows, CheckFile(*reader_, console_));
+    return CheckVariants(arguments_.query, rows.value_or(0));
   }
 
   template <typename Entry>
@@ -160,7 +174,8 @@ class Query {
     last_rows_ = rows.size();
     rows_read_ += rows.size();
     if (const files::Progress at = reader_->progress(); at.total_bytes && at.bytes != 0) {
-      expected_cues_ = static_cast<double>(rows_read_) * *at.total_bytes / at.bytes;
+      expected_cues_ =
+          static_cast<double>(rows_read_) * *at.total_bytes / at.bytes / PatternsPerCue(arguments_);
     }
     ungiven_ = held_.emplace_back(std::move(rows));
     return Supply::kEntry;
@@ -168,11 +183,13 @@ class Query {
 
   absl::Status Take(const Result& result) {
     any_found_ |= !result.matches.empty();
+    // The first variant stands for the cue.
     ENGRAM_RETURN_IF_ERROR(Write(++answered_, held_.front()[oldest_], result));
-    if (++oldest_ == held_.front().size()) {
+    oldest_ += PatternsPerCue(arguments_);
+    while (!held_.empty() && oldest_ >= held_.front().size()) {
+      oldest_ -= held_.front().size();
       spare_.push_back(std::move(held_.front()));
       held_.pop_front();
-      oldest_ = 0;
     }
     bar_.Update(answered_, expected_cues_);
     return console_.FlushIfFull();

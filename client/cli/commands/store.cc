@@ -64,6 +64,13 @@ absl::StatusOr<Item> TypedItem(const Arguments& arguments, const MemorySpec& spe
   return item;
 }
 
+std::string WhyItBlocks(const StoreOptions& options) {
+  if (options.unless_within) return absl::StrFormat("is within %d", *options.unless_within);
+  std::string text = "scores at least ";
+  AppendNumber(options.unless_similar.value_or(0), &text);
+  return text;
+}
+
 absl::StatusOr<StoreReport> StoreTyped(const Context& context, const MemorySpec& spec) {
   ENGRAM_ASSIGN_OR_RETURN(const Item item, TypedItem(context.arguments, spec));
   auto report = context.client.Store(spec.name, std::span(&item, 1), context.arguments.store);
@@ -75,8 +82,8 @@ absl::StatusOr<StoreReport> StoreTyped(const Context& context, const MemorySpec&
   if (context.arguments.json) {
     AppendJson(receipt, context.console.out());
   } else if (receipt.fate == Fate::kSkipped) {
-    context.console.Print("skipped %s: %s is within %d\n", Printable(receipt.id),
-                          Printable(receipt.blocking_id), *context.arguments.store.unless_within);
+    context.console.Print("skipped %s: %s %s\n", Printable(receipt.id),
+                          Printable(receipt.blocking_id), WhyItBlocks(context.arguments.store));
   } else {
     context.console.Print("%s %s\n", Name(receipt.fate), Printable(receipt.id));
   }
@@ -108,13 +115,6 @@ class ItemSource {
   std::vector<Item> rows_;
   size_t next_ = 0;
 };
-
-// Returns the number of rows, or nothing for a pipe, which can be read only once.
-absl::StatusOr<std::optional<uint64_t>> CheckFile(files::Reader& reader, Console& console) {
-  if (!reader.rereadable()) return std::nullopt;
-  ProgressBar bar(console, "checking", "bytes");
-  return reader.Check([&](files::Progress at) { bar.Update(at.bytes, at.total_bytes); });
-}
 
 std::string HowMuchWasStored(const JobFailure& failure, uint64_t skipped) {
   const uint64_t stored = failure.acknowledged - skipped;

@@ -5,6 +5,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "engram/json.h"
+#include "output/closeness.h"
 #include "output/sheet.h"
 #include "output/text.h"
 
@@ -12,6 +13,22 @@ namespace engram::cli {
 namespace {
 
 std::string JoinedTags(const Item& item) { return absl::StrJoin(item.tags, ", "); }
+
+// The cells from SCORE to ID.
+void AddMatch(const Match& match, Table& table) {
+  AddCloseness(match, table);
+  table.AddCell(match.variant ? std::to_string(*match.variant) : std::string());
+  table.AddCell(match.item.id);
+}
+
+// Fingerprints and iris codes have thousands of bits, which would bury a table of their matches.
+void Abbreviate(const Result& result, std::string& pattern) {
+  constexpr size_t kLongest = 66;
+  constexpr size_t kKept = 24;
+  if (pattern.size() <= kLongest || result.matches.empty()) return;
+  const Match& best = result.matches.front();
+  if (best.score || best.shift) pattern.replace(kKept, std::string::npos, "...");
+}
 
 // As wide as the terminal allows, or a row of the picture a line.
 void AppendNetInputs(const Step& step, std::optional<files::Shape> shape, std::string& out) {
@@ -49,13 +66,16 @@ void AppendMatches(const Result& result, Notation notation, std::optional<files:
     const bool shown =
         result.matches.size() == 1 &&
         (pattern == result.output || pattern == result.key || pattern == result.value);
-    return shown || Fits(pattern, shape) ? "" : FormatPattern(pattern, notation);
+    std::string text = shown || Fits(pattern, shape) ? "" : FormatPattern(pattern, notation);
+    Abbreviate(result, text);
+    return text;
   };
-  Table table({{"DISTANCE", true}, {"ID"}, {"KEY"}, {"VALUE"}, {"TAGS"}, {"PAYLOAD"}});
+  Table table(
+      AroundCloseness({}, {{"VARIANT", true}, {"ID"}, {"KEY"}, {"VALUE"}, {"TAGS"}, {"PAYLOAD"}}));
   for (const Match& match : result.matches) {
     const Item& item = match.item;
-    table.AddCells({std::to_string(match.distance), item.id, cell(item.key), cell(item.value),
-                    JoinedTags(item), item.payload});
+    AddMatch(match, table);
+    table.AddCells({cell(item.key), cell(item.value), JoinedTags(item), item.payload});
   }
   table.WriteTo(out);
 }
@@ -88,30 +108,25 @@ void AppendAnswerSheet(const files::LabelledCue& cue, const Result& result,
 }
 
 AnswerTable::AnswerTable()
-    : table_({{"CUE"},
-              {"VERDICT"},
-              {"DISTANCE", true},
-              {"ID"},
-              {"TAGS"},
-              {"PAYLOAD"},
-              {"OUTPUT"},
-              {"KEY"},
-              {"VALUE"}}) {}
+    : table_(AroundCloseness(
+          {{"CUE"}, {"VERDICT"}},
+          {{"VARIANT", true}, {"ID"}, {"TAGS"}, {"PAYLOAD"}, {"OUTPUT"}, {"KEY"}, {"VALUE"}})) {}
 
 void AnswerTable::Add(uint64_t number, const files::LabelledCue& cue, const Result& result) {
   const std::string name = cue.label.empty() ? std::to_string(number) : cue.label;
   for (size_t row = 0; row < std::max<size_t>(1, result.matches.size()); ++row) {
     table_.AddCells({name, Name(result.verdict)});
     if (result.matches.empty()) {
-      table_.AddCells({"", "", "", ""});
+      table_.AddCells({"", "", "", "", "", "", ""});
     } else {
       const Match& match = result.matches[row];
-      table_.AddCells({std::to_string(match.distance), match.item.id, JoinedTags(match.item),
-                       match.item.payload});
+      AddMatch(match, table_);
+      table_.AddCells({JoinedTags(match.item), match.item.payload});
     }
     for (const Pattern* pattern : {&result.output, &result.key, &result.value}) {
       pattern_.clear();
       if (row == 0) AppendPattern(*pattern, cue.notation, &pattern_);
+      if (pattern == &result.output) Abbreviate(result, pattern_);
       table_.AddCell(pattern_);
     }
   }
