@@ -23,15 +23,18 @@ from engram._errors import (
 )
 from engram._items import Item, Items, Receipt, Receipts
 from engram._memory import Memory
+from engram._pairs import Groups, Pair, Pairs
 from engram._patterns import Pattern, PatternLike, Patterns, PatternsLike
 from engram._results import Match, Result, Results, Step
 from engram._types import (
     CompleteOptions,
     Fate,
     Load,
+    Measure,
     MemoryInfo,
     MemorySpec,
     Model,
+    PairOptions,
     RecallOptions,
     ServerInfo,
     Verdict,
@@ -47,17 +50,22 @@ __all__ = [
     "DeadlineExceededError",
     "EngramError",
     "Fate",
+    "Groups",
     "InternalError",
     "InvalidArgumentError",
     "Item",
     "Items",
     "Load",
     "Match",
+    "Measure",
     "Memory",
     "MemoryInfo",
     "MemorySpec",
     "Model",
     "NotFoundError",
+    "Pair",
+    "PairOptions",
+    "Pairs",
     "Pattern",
     "PatternLike",
     "Patterns",

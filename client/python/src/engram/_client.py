@@ -8,7 +8,7 @@ from engram._channel import File
 from engram._connection import Connection, Link
 from engram._errors import InvalidArgumentError
 from engram._memory import Memory, describe
-from engram._types import Coding, MemoryInfo, Model, ServerInfo, Unknown, read_info
+from engram._types import Coding, Measure, MemoryInfo, Model, Prefer, ServerInfo, Unknown, read_info
 
 # Keeps gRPC's and the system's sums of times from overflowing.
 _LONGEST_TIMEOUT = 30 * 24 * 3600.0
@@ -97,6 +97,12 @@ class Client:
         radius: int | None = None,
         coding: Coding | None = None,
         unknown: Unknown | None = None,
+        measure: Measure | None = None,
+        threshold: float | None = None,
+        prefer: Prefer | None = None,
+        shifts: int | None = None,
+        ring: int | None = None,
+        step: int | None = None,
     ) -> Memory:
         """Makes an empty memory. With no value bits it is auto-associative."""
         spec = _wire.make(
@@ -108,6 +114,12 @@ class Client:
             radius=radius,
             coding=_wire.number("Coding", coding),
             unknown=_wire.number("Unknown", unknown),
+            measure=_wire.number("Measure", measure),
+            threshold=threshold,
+            prefer=_wire.number("Prefer", prefer),
+            shifts=shifts,
+            ring=ring,
+            step=step,
         )
         reply = self._connection.write("CreateMemory", _wire.make("CreateMemoryRequest", spec=spec))
         return Memory(self._connection, read_info(reply.memory).spec)

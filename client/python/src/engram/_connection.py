@@ -3,8 +3,8 @@
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, TypeVar
@@ -81,13 +81,11 @@ class Connection:
     timeout: float
 
     def read(self, method: str, request: Message) -> Message:
-        with self._naming_what_is_new(method, request):
-            return self._repeat(partial(self._unary, method, request))
+        return self._call(method, request, partial(self._unary, method, request))
 
     def write(self, method: str, request: Message, entries: int = 1) -> Message:
         """Repeats a write only if it was shed. Otherwise its `entries` may be left in doubt."""
-        with self._naming_what_is_new(method, request):
-            return self._repeat(partial(self._unary, method, request), writing=entries)
+        return self._call(method, request, partial(self._unary, method, request), writing=entries)
 
     def start(self, method: str, request: Message) -> Any:
         """Sends a streamed read, for `collect` to wait for."""
@@ -104,33 +102,34 @@ class Connection:
             current = started.pop() if started else self.start(method, request)
             return list(self._responses(current, left))
 
-        with self._naming_what_is_new(method, request):
-            return self._repeat(attempt)
+        return self._call(method, request, attempt)
 
-    def download(self, method: str, request: Message) -> Iterator[Message]:
+    def download(self, method: str, request: Message) -> Generator[Message, None, None]:
         """A streamed read of one revision, so it is repeated only until its first response."""
 
-        def attempt(left: float) -> tuple[Message, Iterator[Message]]:
+        def attempt(left: float) -> tuple[Message, Generator[Message, None, None]]:
             responses = self._responses(self.start(method, request), left)
             return next(responses, None), responses
 
-        with self._naming_what_is_new(method, request):
-            first, rest = self._repeat(attempt)
+        first, rest = self._call(method, request, attempt)
         if first is None:
             raise InternalError("the server sent no reply")
-        yield first
         try:
-            yield from rest
+            with closing(rest):
+                yield first
+                yield from rest
         except grpc.RpcError as error:
             raise self._translate(error) from None
 
     def is_serving(self) -> bool:
         return self._repeat(lambda left: _check_health(self.link.channel, left)) == _SERVING
 
-    @contextmanager
-    def _naming_what_is_new(self, method: str, request: Message) -> Iterator[None]:
+    def _call(
+        self, method: str, request: Message, attempt: Callable[[float], T], writing: int = 0
+    ) -> T:
+        """`_repeat`, but it says what a server that is too old lacks."""
         try:
-            yield
+            return self._repeat(attempt, writing)
         except _errors.UnimplementedError as error:
             error.field = _release1.new_field(request)
             error.args = (
@@ -143,7 +142,7 @@ class Connection:
         call = self.link.channel.unary_unary(_path(method, request), None, _wire.parser(method))
         return call(request.SerializeToString(), timeout, self.link.metadata)
 
-    def _responses(self, call: Any, timeout: float) -> Iterator[Message]:
+    def _responses(self, call: Any, timeout: float) -> Generator[Message, None, None]:
         """The timeout holds for each wait, which a gRPC deadline cannot express."""
         try:
             while True:

@@ -91,6 +91,16 @@ def add_details(error: EngramError, trailers: Mapping[str, str]) -> EngramError:
     return error
 
 
+def malformed() -> InternalError:
+    return InternalError("the server's reply is malformed")
+
+
+def invalid_field(field: str, reason: str) -> InvalidArgumentError:
+    error = InvalidArgumentError(f"{field}: {reason}")
+    error.field = field
+    return error
+
+
 def invalid_entry(field: str, position: int, reason: object) -> InvalidArgumentError:
     error = InvalidArgumentError(f"{field}[{position}]: {reason}")
     error.field, error.position = field, position

@@ -1,18 +1,26 @@
 """The calls on one memory."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
-from engram import _containers, _inputs, _query, _store, _wire
+from engram import _containers, _inputs, _pairs, _query, _store, _variants, _wire
 from engram._connection import Connection
-from engram._errors import EngramError, InternalError, InvalidArgumentError, place_in_batch
+from engram._errors import EngramError, InvalidArgumentError, malformed, place_in_batch
 from engram._items import Item, ItemReader, Items, Receipt, Receipts
+from engram._pairs import Groups, Pairs, Progress
 from engram._patterns import PatternLike, PatternsLike
 from engram._results import Result, Results
-from engram._types import CompleteOptions, MemoryInfo, MemorySpec, RecallOptions, read_info
+from engram._types import (
+    CompleteOptions,
+    MemoryInfo,
+    MemorySpec,
+    PairOptions,
+    RecallOptions,
+    read_info,
+)
 
 
 def describe(connection: Connection, name: str, measure: bool, allow_stale: bool) -> MemoryInfo:
@@ -56,13 +64,16 @@ class Memory:
         payload: bytes | None = None,
         tags: Iterable[str] | None = None,
         unless_within: int | None = None,
+        unless_similar: float | None = None,
     ) -> Receipt:
-        """Stores an item, unless a stored key is within the distance `unless_within`.
+        """Stores an item, unless a stored key is within `unless_within` or scores `unless_similar`.
 
         A given id replaces the item that has it. With none, the id is the hash of the content.
         """
         batch = _store.Batch(self.spec, [key], _one(value), _one(id), _one(payload), _one(tags))
-        return _store.store(self._connection, batch, unless_within)[0]
+        return _store.store(
+            self._connection, batch, unless_within=unless_within, unless_similar=unless_similar
+        )[0]
 
     def store_many(
         self,
@@ -73,29 +84,40 @@ class Memory:
         payloads: _store.Payloads | None = None,
         tags: _store.TagSets | None = None,
         unless_within: int | None = None,
+        unless_similar: float | None = None,
     ) -> Receipts:
         """Up to 4,096 items and 4 MiB are atomic. An error says how far a larger batch got.
 
         A mapping of keys gives the ids too. Any other mapping is read by id.
         """
         batch = _store.Batch(self.spec, keys, values, ids, payloads, tags)
-        return _store.store(self._connection, batch, unless_within)
+        return _store.store(
+            self._connection, batch, unless_within=unless_within, unless_similar=unless_similar
+        )
 
-    def recall(self, cue: PatternLike, **options: Unpack[RecallOptions]) -> Result:
-        """What goes with this cue? The output is a value, or a key if the memory has none."""
-        return self.recall_many([cue], **options)[0]
+    def recall(self, cue: PatternLike | PatternsLike, **options: Unpack[RecallOptions]) -> Result:
+        """What goes with this cue? The output is a value, or a key if the memory has none.
+
+        With `variants`, the cue is a batch of that many patterns.
+        """
+        return self.recall_many(_variants.of_one_cue(cue, options.get("variants")), **options)[0]
 
     def recall_many(self, cues: PatternsLike, **options: Unpack[RecallOptions]) -> Results:
+        """An array of shape (cues, variants, bits) sets `variants` by itself."""
         return _query.ask(self._connection, self.spec, "Recall", {"cues": cues}, options)
 
     def complete(
         self,
-        key: PatternLike | None = None,
-        value: PatternLike | None = None,
+        key: PatternLike | PatternsLike | None = None,
+        value: PatternLike | PatternsLike | None = None,
         **options: Unpack[CompleteOptions],
     ) -> Result:
         """What is the whole pattern, given part of the key, part of the value, or both?"""
-        return self.complete_many(_one(key), _one(value), **options)[0]
+        keys, values = (
+            None if side is None else _variants.of_one_cue(side, options.get("variants"))
+            for side in (key, value)
+        )
+        return self.complete_many(keys, values, **options)[0]
 
     def complete_many(
         self,
@@ -108,6 +130,33 @@ class Memory:
         if not sides:
             raise InvalidArgumentError("give a key, a value, or both")
         return _query.ask(self._connection, self.spec, "Complete", sides, options)
+
+    def pairs(self, *, progress: Progress | None = None, **options: Unpack[PairOptions]) -> Pairs:
+        """Every pair of one revision, in the order of their younger items.
+
+        `progress(done, total)` is called as the items are compared. An exception cancels the call.
+        """
+        with _pairs.download(self._connection, "Pairs", self.spec, options, progress) as responses:
+            return _pairs.read_pairs(responses)
+
+    def stream_pairs(
+        self, *, progress: Progress | None = None, **options: Unpack[PairOptions]
+    ) -> Generator[Pairs, None, None]:
+        """The same, some thousands at a time. Closing the generator cancels the call."""
+        with _pairs.download(self._connection, "Pairs", self.spec, options, progress) as responses:
+            yield from filter(len, (_pairs.read_pairs([response]) for response in responses))
+
+    def groups(self, *, progress: Progress | None = None, **options: Unpack[PairOptions]) -> Groups:
+        """The sets of items that chains of pairs join, in the order of their oldest items."""
+        with _pairs.download(self._connection, "Groups", self.spec, options, progress) as responses:
+            return _pairs.join_groups(list(_pairs.read_groups(responses)))
+
+    def stream_groups(
+        self, *, progress: Progress | None = None, **options: Unpack[PairOptions]
+    ) -> Generator[Groups, None, None]:
+        """The same, some whole groups at a time. Closing the generator cancels the call."""
+        with _pairs.download(self._connection, "Groups", self.spec, options, progress) as responses:
+            yield from filter(len, _pairs.read_groups(responses))
 
     def get(self, id: str, *, allow_stale: bool = False) -> Item | None:
         return self.get_many([id], allow_stale=allow_stale)[0]
@@ -125,7 +174,7 @@ class Memory:
             )
             response = self._connection.read("GetItems", request)
             if not response.found:
-                raise InternalError("the server's reply is malformed")
+                raise malformed()
             found = iter(ItemReader(self.spec).add(response.packed_items).finish())
             items += [next(found) if flag else None for flag in response.found]
             # A reply may stop short. The next request is sized by it, so few ids are sent twice.

@@ -109,16 +109,16 @@ PatternsLike: TypeAlias = Patterns | ArrayLike | Iterable[PatternLike] | Mapping
 
 def read_patterns(message: Message, width: int) -> Patterns:
     """From a PackedPatterns, or a Pattern in bytes."""
-    bits, known = (
-        np.frombuffer(data, np.uint8).reshape(-1, bytes_for(width))
-        for data in (message.bits, message.known)
-    )
-    return Patterns(width, bits, known if len(known) else None)
+    shape, known = (-1, bytes_for(width)), message.known
+    bits = np.frombuffer(message.bits, np.uint8).reshape(shape)
+    return Patterns(width, bits, np.frombuffer(known, np.uint8).reshape(shape) if known else None)
 
 
 def join(parts: Sequence[Patterns], width: int) -> Patterns:
     if not parts:
         return Patterns(width, np.empty((0, bytes_for(width)), np.uint8))
+    if len(parts) == 1 and parts[0].known is None:
+        return Patterns(width, parts[0].bits.copy())
     bits = np.concatenate([part.bits for part in parts])
     if all(part.known is None for part in parts):
         return Patterns(width, bits)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
-from engram import _containers, _inputs, _wire
+from engram import _containers, _inputs, _options, _variants, _wire
 from engram._connection import Connection, Pace
 from engram._errors import EngramError, InvalidArgumentError, place_in_batch
 from engram._patterns import PatternsLike
@@ -13,23 +13,11 @@ from engram._results import ResultReader, Results
 from engram._types import CompleteOptions, MemorySpec
 from engram._wire import Message
 
-_FIRST_CUES = 256
-_MOST_CUES = 8192
+_FIRST_PATTERNS = 256
+_MOST_PATTERNS = 8192
 _REQUEST_BYTES = 20 << 20
 # One request for the server to work on, one to have ready, and one on its way.
 _DEPTH = 3
-
-
-def _options(given: Mapping[str, Any]) -> Message:
-    for name in given.keys() - CompleteOptions.__optional_keys__:
-        raise TypeError(f"unexpected keyword argument {name!r}")
-    fields = dict(given)
-    if "tags" in given:
-        fields["tags"] = _containers.tags_of(given["tags"], "tags")
-    for name, value in given.items():
-        if enum := _wire.enum_of("QueryOptions", name):
-            fields[name] = _wire.number(enum, value)
-    return _wire.make("QueryOptions", **fields)
 
 
 def ask(
@@ -41,19 +29,26 @@ def ask(
 ) -> Results:
     """`given` holds the caller's "cues", or its "keys", its "values" or both."""
     lined_up, ids = _containers.line_up(given)
+    flattened, variants = _variants.flatten(lined_up, spec, given_options.get("variants"))
+    counted = ids is not None or bool(flattened)
     sides = {
         "value_cues" if field == "values" else "cues": column
-        for field, column in _inputs.columns(lined_up, spec, counted=ids is not None).items()
+        for field, column in _inputs.columns(lined_up | flattened, spec, counted).items()
     }
     widths = {"cues": spec.key_bits, "value_cues": spec.value_bits}
-    total, *others = {len(side) for side in sides.values()}
+    patterns, *others = {len(side) for side in sides.values()}
     if others:
         raise InvalidArgumentError("values: needs as many entries as there are keys")
-    options = _options(given_options)
+    if flattened:
+        given_options = {**given_options, "variants": variants}
+    options = _options.message(given_options, CompleteOptions)
+    per_cue = _variants.per_cue(variants, patterns)
+    total = patterns // per_cue
     has_radius = options.HasField("radius") or spec.radius is not None
     reader = ResultReader(spec, total, complete=method == "Complete", has_radius=has_radius)
 
-    def request_for(rows: slice) -> Message:
+    def request_for(first: int, count: int) -> Message:
+        rows = slice(first * per_cue, (first + count) * per_cue)
         fields: dict[str, object] = {"memory": spec.name, "options": options, "form": _wire.PACKED}
         for name, side in sides.items():
             if isinstance(side, list):
@@ -62,22 +57,22 @@ def ask(
                 fields[f"packed_{name}"] = _inputs.packed(side, rows)
         return _wire.make(f"{method}Request", **fields)
 
-    cue_bytes = sum(_inputs.row_bytes(side, widths[name]) for name, side in sides.items())
-    most = max(1, min(_MOST_CUES, _REQUEST_BYTES // cue_bytes))
-    pace = Pace(_FIRST_CUES, most, connection.timeout)
+    row_bytes = sum(_inputs.row_bytes(side, widths[name]) for name, side in sides.items())
+    most = max(1, min(_MOST_PATTERNS, _REQUEST_BYTES // row_bytes) // per_cue)
+    pace = Pace(max(1, _FIRST_PATTERNS // per_cue), most, connection.timeout)
     stream = f"Stream{method}"
     in_flight: deque[tuple[int, Message, Any, float]] = deque()
     sent = answered = 0
     try:
         if total == 1:  # a unary call costs less
-            response = connection.read(method, request_for(slice(1)))
+            response = connection.read(method, request_for(0, 1))
             if not response.packed_results.truncated:
                 reader.add(0, response)
                 return reader.finish()
         while answered < total:
             while sent < total and len(in_flight) < _DEPTH:
                 count = min(pace.size, total - sent)
-                request = request_for(slice(sent, sent + count))
+                request = request_for(sent, count)
                 call = connection.start(stream, request)
                 in_flight.append((count, request, call, time.monotonic()))
                 sent += count
@@ -88,7 +83,7 @@ def ask(
                 reader.add(answered, response)
             answered += count
     except EngramError as error:
-        place_in_batch(error, answered)
+        place_in_batch(error, answered * per_cue)
         raise
     finally:
         for _, _, call, _ in in_flight:

@@ -7,7 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from engram._errors import InternalError
+from engram._closeness import Closeness, entries_at
+from engram._errors import InternalError, malformed
 from engram._items import Item, ItemReader, Items
 from engram._patterns import Pattern, Patterns, bytes_for, mask_of, read_patterns
 from engram._types import MemorySpec, Stop, Verdict
@@ -20,6 +21,12 @@ _MAY_BE_FOUND = np.isin(words("Verdict"), ["match", "ambiguous"])
 class Match:
     item: Item
     distance: int
+    score: float | None = None
+    """By any measure but Hamming."""
+    shift: int | None = None
+    """With `shifts` above 0."""
+    variant: int | None = None
+    """With `variants`: which of them matched best, from 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +66,9 @@ class Result:
 class Results:
     """The answers to many cues. Indexing gives a `Result`.
 
-    The matches of cue i are the entries `offsets[i]:offsets[i + 1]` of `items` and `distances`.
-    The other arrays have an entry per cue. Where `has_output` is false, every bit is unknown.
+    The matches of cue i are the entries `offsets[i]:offsets[i + 1]` of `items`, `distances`,
+    `scores`, `shifts` and `variants`. The last three are empty where they do not apply. The other
+    arrays have an entry per cue. Where `has_output` is false, every bit is unknown.
     """
 
     verdicts: NDArray[np.str_]
@@ -76,6 +84,9 @@ class Results:
     traces: dict[int, list[Step]]
     revisions: NDArray[np.int64]
     found: NDArray[np.bool_]
+    scores: NDArray[np.float64]
+    shifts: NDArray[np.int64]
+    variants: NDArray[np.int64]
 
     @property
     def best_ids(self) -> NDArray[np.object_]:
@@ -87,10 +98,26 @@ class Results:
         """The distance of each cue's first match, or -1."""
         return self._firsts(self.distances, -1)
 
+    @property
+    def best_scores(self) -> NDArray[np.float64]:
+        """The score of each cue's first match, or NaN."""
+        return self._firsts(self.scores, np.nan)
+
+    @property
+    def best_shifts(self) -> NDArray[np.int64]:
+        """The shift of each cue's first match, or 0."""
+        return self._firsts(self.shifts, 0)
+
+    @property
+    def best_variants(self) -> NDArray[np.int64]:
+        """The variant of each cue's first match, or -1."""
+        return self._firsts(self.variants, -1)
+
     def _firsts(self, column: NDArray[Any], absent: object) -> NDArray[Any]:
         firsts = np.full(len(self), absent, column.dtype)
-        filled = np.diff(self.offsets) > 0
-        firsts[filled] = column[self.offsets[:-1][filled]]
+        if len(column):
+            filled = np.diff(self.offsets) > 0
+            firsts[filled] = column[self.offsets[:-1][filled]]
         return firsts
 
     def __bool__(self) -> bool:
@@ -106,12 +133,13 @@ class Results:
             for column in (self.outputs, self.keys, self.values)
         )
         matches = range(self.offsets[cue], self.offsets[cue + 1])
+        closeness = (self.distances, self.scores, self.shifts, self.variants)
         return Result(
             self.verdicts[cue].item(),
             output,
             key,
             value,
-            [Match(self.items[at], int(self.distances[at])) for at in matches],
+            [Match(self.items[at], *entries_at(at, *closeness)) for at in matches],
             int(self.steps[cue]),
             self.stops[cue].item() or None,
             self.traces.get(cue, []),
@@ -151,7 +179,9 @@ class ResultReader:
     """Gathers the packed responses to a batch, in order."""
 
     def __init__(self, spec: MemorySpec, cues: int, complete: bool, has_radius: bool) -> None:
+        # Release 1 does not say whether a radius applied. A server that gives scores does.
         self._has_radius = has_radius
+        self._has_threshold = False
         widths = {"outputs": spec.value_bits or spec.key_bits}
         if complete:
             widths = {"keys": spec.key_bits, "values": spec.value_bits}
@@ -160,7 +190,7 @@ class ResultReader:
         self._counts, self._steps, self._revisions = np.zeros((3, cues), np.int64)
         self._has_output = np.zeros(cues, bool)
         self._items = ItemReader(spec)
-        self._distances = [np.empty(0, np.int64)]
+        self._closeness = Closeness("distances", "scores", "shifts", "variants")
         self._traces: dict[int, list[Step]] = {}
 
     def add(self, first: int, response: Message) -> None:
@@ -172,15 +202,16 @@ class ResultReader:
         self._revisions[cues] = response.revision
         self._counts[cues] += numbers(packed.match_counts, np.int64)
         self._items.add(packed.items)
-        self._distances.append(numbers(packed.distances, np.int64))
+        self._closeness.add(packed)
+        self._has_threshold = not response.no_radius
         if packed.steps:
             self._steps[cues] = numbers(packed.steps, np.int64)
             self._stops[cues] = numbers(packed.stops, np.uint8)
 
-        has_output = numbers(packed.has_output, bool)
-        self._has_output[cues] |= has_output
-        if outputs := np.count_nonzero(has_output):
-            rows = cues if outputs == len(has_output) else start + np.flatnonzero(has_output)
+        has_output = packed.has_output[:]
+        if any(has_output):
+            rows = cues if all(has_output) else start + np.flatnonzero(has_output)
+            self._has_output[rows] = True
             for name, column in self._patterns.items():
                 column.put(rows, getattr(packed, name))
 
@@ -189,11 +220,12 @@ class ResultReader:
             self._traces.setdefault(cue, []).extend(next(steps) for _ in range(count))
 
     def finish(self) -> Results:
-        items, distances = self._items.finish(), np.concatenate(self._distances)
+        items = self._items.finish()
+        closeness = self._closeness.finish(len(items))
         offsets = np.zeros(len(self._counts) + 1, np.int64)
         self._counts.cumsum(out=offsets[1:])
-        if not (self._verdicts.all() and offsets[-1] == len(items) == len(distances)):
-            raise InternalError("the server's reply is malformed")
+        if not (self._verdicts.all() and offsets[-1] == len(items)):
+            raise malformed()
         whole = np.count_nonzero(self._has_output) == len(self._has_output)
         patterns = {name: column.finish(whole) for name, column in self._patterns.items()}
         return Results(
@@ -204,18 +236,22 @@ class ResultReader:
             patterns.get("values"),
             offsets,
             items,
-            distances,
-            self._steps,
-            words("Stop").take(self._stops),
-            self._traces,
-            self._revisions,
-            self._found(offsets, distances),
+            steps=self._steps,
+            stops=words("Stop").take(self._stops),
+            traces=self._traces,
+            revisions=self._revisions,
+            found=self._found(offsets, closeness),
+            **closeness,
         )
 
-    def _found(self, offsets: NDArray[np.int64], distances: NDArray[np.int64]) -> NDArray[np.bool_]:
+    def _found(self, offsets: NDArray[np.int64], closeness: dict[str, Any]) -> NDArray[np.bool_]:
         found: NDArray[np.bool_] = _MAY_BE_FOUND.take(self._verdicts)
-        if not self._has_radius:  # then items tie however far away they are
-            found[found] = distances[offsets[:-1][found]] == 0
+        # With no limit, items tie however far away they are.
+        if len(scores := closeness["scores"]):
+            if not self._has_threshold:
+                found[found] = scores[offsets[:-1][found]] == 1
+        elif not self._has_radius:
+            found[found] = closeness["distances"][offsets[:-1][found]] == 0
         return found
 
 

@@ -18,7 +18,7 @@ Payloads: TypeAlias = Iterable[bytes] | Mapping[str, bytes]
 TagSets: TypeAlias = Iterable[Iterable[str]] | Mapping[str, Iterable[str]]
 
 _MOST_ITEMS = 32768
-# With `unless_within` each item costs a search, which may be slow.
+# If items may be skipped, each costs a search, which may be slow.
 _FIRST_ITEMS_IF_SEARCHING = 4096
 _REQUEST_BYTES = 16 << 20
 
@@ -116,8 +116,9 @@ class Batch:
         return {"items": [dict(zip(names, row, strict=True)) for row in rows_of_fields]}
 
 
-def store(connection: Connection, batch: Batch, unless_within: int | None) -> Receipts:
-    searching = unless_within is not None
+def store(connection: Connection, batch: Batch, **unless: float | None) -> Receipts:
+    """`unless` holds the fields of the request that let it skip an item."""
+    searching = any(limit is not None for limit in unless.values())
     # The server refuses a request whose reply might not fit.
     reply_bytes = np.where(batch.id_bytes, batch.id_bytes, _wire.HASH_ID_BYTES) + 8
     reply_bytes += searching * (_wire.MAX_ID_BYTES + 5)
@@ -142,9 +143,7 @@ def store(connection: Connection, batch: Batch, unless_within: int | None) -> Re
         started = time.monotonic()
         try:
             fields = batch.fields(slice(first, end))
-            request = _wire.make(
-                "StoreRequest", memory=batch.spec.name, unless_within=unless_within, **fields
-            )
+            request = _wire.make("StoreRequest", memory=batch.spec.name, **unless, **fields)
             response = connection.write("Store", request, end - first)
         except EngramError as error:
             place_in_batch(error, first)

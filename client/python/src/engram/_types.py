@@ -1,29 +1,39 @@
 """The plain values that calls take and return. resources.proto says what their fields mean."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Literal, TypedDict
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypedDict
 
 from engram._wire import Message, word
 
 Model = Literal["exact", "hebb", "delta", "willshaw"]
 Coding = Literal["bipolar", "binary"]
 Unknown = Literal["wildcard", "missing"]
+Measure = Literal["hamming", "jaccard", "tanimoto", "dice", "containment"]
+"""Tanimoto is another name for Jaccard, which is what a server gives back."""
+Prefer = Literal["specific", "oldest"]
 Fate = Literal["created", "replaced", "unchanged", "skipped"]
 Verdict = Literal["spurious", "no_match", "ambiguous", "match", "nearest"]
 Stop = Literal["stable", "cycle", "step_limit"]
 
 
-class RecallOptions(TypedDict, total=False):
-    """An option that the memory's model lacks is refused."""
+class PairOptions(TypedDict, total=False):
+    """Which items match each other. An option that the memory lacks is refused."""
 
-    top: int | None
     radius: int | None
+    measure: Measure | None
+    threshold: float | None
+    shifts: int | None
     tags: Iterable[str]
+    allow_stale: bool
+
+
+class RecallOptions(PairOptions, total=False):
+    top: int | None
+    variants: int | None
     tie: Literal["low", "high", "unknown", "keep"] | None
     diagonal: float | None
     explain: bool
-    allow_stale: bool
 
 
 class CompleteOptions(RecallOptions, total=False):
@@ -41,6 +51,12 @@ class MemorySpec:
     radius: int | None
     coding: Coding | None
     unknown: Unknown | None
+    measure: Measure | None = None
+    threshold: float | None = None
+    prefer: Prefer | None = None
+    shifts: int | None = None
+    ring: int | None = None
+    step: int | None = None
 
 
 @dataclass(frozen=True)
@@ -79,18 +95,17 @@ def read_load(holder: Message) -> Load | None:
     return Load(load.load, load.capacity, load.sampled, load.recalled, mended)
 
 
+def _read_spec(spec: Message) -> MemorySpec:
+    settings: dict[str, Any] = {field.name: None for field in fields(MemorySpec)}
+    settings |= {"name": spec.name, "key_bits": spec.key_bits, "value_bits": spec.value_bits}
+    for field, value in spec.ListFields():
+        settings[field.name] = word(field.enum_type.name, value) if field.enum_type else value
+    return MemorySpec(**settings)
+
+
 def read_info(memory: Message) -> MemoryInfo:
-    spec = memory.spec
     return MemoryInfo(
-        MemorySpec(
-            spec.name,
-            word("Model", spec.model),
-            spec.key_bits,
-            spec.value_bits,
-            spec.radius if spec.HasField("radius") else None,
-            word("Coding", spec.coding),
-            word("Unknown", spec.unknown),
-        ),
+        _read_spec(memory.spec),
         memory.items,
         memory.revision,
         memory.ram_bytes,

@@ -8,7 +8,7 @@ import numpy as np
 from google.protobuf import descriptor_pb2, message_factory
 from numpy.typing import NDArray
 
-from engram._errors import InvalidArgumentError
+from engram._errors import invalid_field
 
 Message: TypeAlias = Any
 
@@ -18,6 +18,7 @@ MAX_ID_BYTES = 255
 MAX_PAYLOAD_BYTES = 1 << 20
 MAX_TAGS = 64
 MAX_TAG_BYTES = 255
+MAX_VARIANTS = 1024
 MAX_REPLY_BYTES = (4 << 20) - 4096
 HASH_ID_BYTES = 32
 
@@ -39,7 +40,7 @@ def make(kind: str, /, **fields: object) -> Message:
         if len(fields) > 1:  # Protocol Buffers does not say which
             for field, value in fields.items():
                 make(kind, **{field: value})
-        raise InvalidArgumentError(f"{next(iter(fields))}: {error}") from None
+        raise invalid_field(next(iter(fields)), str(error)) from None
 
 
 @cache
@@ -76,8 +77,10 @@ def number(enum: str, text: object) -> int:
     if text is None:
         return 0
     choices = _choices(enum)
+    if enum == "Measure" and text == "tanimoto":
+        text = "jaccard"
     if not isinstance(text, str) or text not in choices:
-        raise InvalidArgumentError(f"{enum.lower()}: {text!r} is not one of {', '.join(choices)}")
+        raise invalid_field(enum.lower(), f"{text!r} is not one of {', '.join(choices)}")
     return choices.index(text) + 1
 
 
