@@ -330,6 +330,8 @@ def check_unloaded(server):
         refusal(stock.ListItems, memory="large"),
         refusal(stock.ExportItems, memory="large"),
         refusal(stock.StreamWeights, memory="large"),
+        refusal(stock.Pairs, memory="large"),
+        refusal(stock.Groups, memory="large"),
         refusal(stock.Backup),
     ]:
         assert error.code() == StatusCode.RESOURCE_EXHAUSTED

@@ -1,6 +1,7 @@
 #include "fuzz/request_maker.h"
 
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include "engram/limits.h"
@@ -36,7 +37,18 @@ Pattern RequestMaker::AnyPattern(uint32_t width, bool unknown) {
 }
 
 void RequestMaker::Fill(v1::CreateMemoryRequest& request) {
-  wire::Write(AnySpec(in_, spec_.name), request.mutable_spec());
+  MemorySpec spec = AnySpec(in_, spec_.name);
+  if (spec.unknown == Unknown::kWildcard && in_.ConsumeBool()) spec.prefer = Prefer::kOldest;
+  if (spec.model == Model::kExact && !spec.unknown && !spec.radius && in_.ConsumeBool()) {
+    spec.measure = AnyMeasure();
+    if (spec.measure != Measure::kHamming && in_.ConsumeBool()) spec.threshold = AnyScore();
+  }
+  if (spec.model == Model::kExact && OneIn(in_, 4)) {
+    spec.shifts = Below(in_, 4);
+    spec.ring = std::gcd(spec.key_bits, Below(in_, 131));
+    spec.step = 1 + Below(in_, *spec.ring);
+  }
+  wire::Write(spec, request.mutable_spec());
 }
 
 void RequestMaker::Fill(v1::StoreRequest& request) {
@@ -54,7 +66,12 @@ void RequestMaker::Fill(v1::StoreRequest& request) {
       wire::Write(item, form == v1::FORM_TEXT, request.add_items());
     }
   }
-  if (OneIn(in_, 4)) request.set_unless_within(Below(in_, 8));
+  if (!OneIn(in_, 4)) return;
+  if (spec_.measure.value_or(Measure::kHamming) == Measure::kHamming) {
+    request.set_unless_within(Below(in_, 8));
+  } else {
+    request.set_unless_similar(AnyScore());
+  }
 }
 
 void RequestMaker::FillCues(uint32_t width, Patterns& plain, v1::PackedPatterns& packed) {
@@ -69,14 +86,32 @@ void RequestMaker::FillCues(uint32_t width, Patterns& plain, v1::PackedPatterns&
   }
 }
 
+void RequestMaker::FillCriterion(v1::QueryOptions& options) {
+  const bool exact = spec_.model == Model::kExact;
+  Measure measure = spec_.measure.value_or(Measure::kHamming);
+  if (exact && OneIn(in_, 4)) {
+    measure = AnyMeasure();
+    options.set_measure(static_cast<v1::Measure>(measure));
+  }
+  if (measure != Measure::kHamming) {
+    if (in_.ConsumeBool()) options.set_threshold(AnyScore());
+  } else if (OneIn(in_, 4)) {
+    options.set_radius(Below(in_, spec_.key_bits + 1));
+  }
+  if (exact && OneIn(in_, 8)) options.set_shifts(in_.PickValueInArray({1U, 0U, 5U, kMaxShifts}));
+  if (OneIn(in_, 8)) options.add_tags("0");
+}
+
 template <typename Request>
 void RequestMaker::FillQuery(Request& request) {
   FillCues(spec_.key_bits, *request.mutable_cues(), *request.mutable_packed_cues());
   request.set_form(AnyForm());
   v1::QueryOptions& options = *request.mutable_options();
   if (OneIn(in_, 4)) options.set_top(1 + Below(in_, 100));
-  if (OneIn(in_, 4)) options.set_radius(Below(in_, spec_.key_bits + 1));
-  if (OneIn(in_, 8)) options.add_tags("0");
+  FillCriterion(options);
+  if (spec_.model == Model::kExact && OneIn(in_, 4)) {
+    options.set_variants(std::gcd(count_, Below(in_, 11)));
+  }
   options.set_explain(OneIn(in_, 4));
   if (OneIn(in_, 8)) options.set_tie(static_cast<v1::Tie>(1 + Below(in_, 4)));
   if (OneIn(in_, 8)) options.set_diagonal(Below(in_, 5) / 4.0);

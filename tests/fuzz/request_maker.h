@@ -23,6 +23,7 @@ class RequestMaker {
   void Fill(v1::StoreRequest& request);
   void Fill(v1::RecallRequest& request);
   void Fill(v1::CompleteRequest& request);
+  void Fill(v1::GroupsRequest& request) { FillCriterion(*request.mutable_options()); }
   void Fill(v1::GetItemsRequest& request);
   void Fill(v1::DeleteItemsRequest& request);
   void Fill(v1::ListItemsRequest& request);
@@ -37,8 +38,12 @@ class RequestMaker {
 
   v1::Form AnyForm() { return static_cast<v1::Form>(Below(in_, 4)); }
   std::string AnyId() { return std::to_string(random_() % (count_ * 4)); }
+  Measure AnyMeasure() { return static_cast<Measure>(1 + Below(in_, 4)); }
+  // Twelfths are quotients that scores often are.
+  double AnyScore() { return Below(in_, 13) / 12.0; }
   Pattern AnyPattern(uint32_t width, bool unknown);
   void FillCues(uint32_t width, Patterns& plain, v1::PackedPatterns& packed);
+  void FillCriterion(v1::QueryOptions& options);
   template <typename Request>
   void FillQuery(Request& request);
 

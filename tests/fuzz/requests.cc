@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <chrono>
+#include <map>
+#include <set>
 #include <type_traits>
 
 #include "engram/limits.h"
@@ -55,7 +57,7 @@ class Session {
     } else if (!OneIn(in_, 8)) {
       return Write<v1::CreateMemoryRequest, v1::CreateMemoryResponse>();
     }
-    switch (Below(in_, 20)) {
+    switch (Below(in_, 22)) {
       case 0:
         return Write<v1::CreateMemoryRequest, v1::CreateMemoryResponse>();
       case 1:
@@ -82,6 +84,9 @@ class Session {
       case 13:
       case 14:
         return Query<v1::CompleteRequest>();
+      case 15:
+      case 16:
+        return PairsAndGroups();
       default:
         return Write<v1::StoreRequest, v1::StoreResponse>();
     }
@@ -122,7 +127,35 @@ class Session {
     if (!unary.ok()) return;
     const std::vector<int> verdicts = Verdicts(*unary);
     REQUIRE(!verdicts.empty() && verdicts == Verdicts(*streamed));
-    REQUIRE(request.cues().empty() || std::ssize(verdicts) == request.cues_size());
+    const int variants = std::max<int>(1, request.options().variants());
+    REQUIRE(request.cues().empty() || std::ssize(verdicts) * variants == request.cues_size());
+  }
+
+  // The items in groups are those in pairs, and no pair has its items in two groups.
+  void PairsAndGroups() {
+    const auto request = Make<v1::GroupsRequest>();
+    v1::PairsRequest same;
+    REQUIRE(same.ParseFromString(request.SerializeAsString()));
+    const auto groups = Call<v1::GroupsResponse>(request, true);
+    const auto pairs = Call<v1::PairsResponse>(same, true);
+    if (!groups.ok() || !pairs.ok()) return;
+    std::vector<size_t> numbers;  // of the group of each id, in turn
+    std::map<std::string, size_t> group_of;
+    for (const v1::GroupsResponse& response : *groups) {
+      for (const uint64_t size : response.sizes())
+        numbers.insert(numbers.end(), size, numbers.size());
+      for (const std::string& id : response.ids()) {
+        REQUIRE(group_of.emplace(id, numbers.at(group_of.size())).second);
+      }
+    }
+    std::set<std::string> paired;
+    for (const v1::PairsResponse& response : *pairs) {
+      for (int i = 0; i < response.a_size(); ++i) {
+        REQUIRE(group_of.at(response.a(i)) == group_of.at(response.b(i)));
+        paired.insert({response.a(i), response.b(i)});
+      }
+    }
+    REQUIRE(paired.size() == numbers.size());
   }
 
   template <typename Request, typename Response>

@@ -57,6 +57,8 @@ def reads(client, **stale):
     return {
         code(client.Recall, **query),
         code(client.Complete, **query),
+        code(client.Pairs, memory="m", options=stale),
+        code(client.Groups, memory="m", options=stale),
         code(client.GetMemory, memory="m", **stale),
         code(client.GetItems, memory="m", ids=["a"], **stale),
         code(client.ListItems, memory="m", **stale),
