@@ -26,6 +26,7 @@ constexpr Number kNone = UINT32_MAX;
 
 constexpr size_t kFirstMatches = 32;
 constexpr size_t kCuesPerThread = 2048;
+constexpr size_t kCuesWorthNarrowing = 256;
 // With a greater radius for each substring, a join reads so many buckets that a scan is quicker.
 constexpr int32_t kJoinedAllowance = 3;
 
@@ -89,7 +90,7 @@ class Grouper {
     const uint32_t joined = JoinableTables();
     const auto rest = std::ranges::lower_bound(cues, firsts_[joined]);
     Buffer<Number> crowded;
-    if (!JoinIndexes(joined, rest - cues.begin()) || !Ask({rest, cues.end()}, crowded)) {
+    if (!JoinIndexes(joined, rest - cues.begin()) || !Ask({rest, cues.end()}, views_, crowded)) {
       return std::nullopt;
     }
     while (!crowded.empty()) {
@@ -222,7 +223,8 @@ class Grouper {
 
   // Joins each of `items` to some of the older targets that it matches, and adds it to `crowded` if
   // there may be more.
-  bool Ask(std::span<const Number> items, Buffer<Number>& crowded) {
+  bool Ask(std::span<const Number> items, std::span<const TableView> targets,
+           Buffer<Number>& crowded) {
     size_t most = Threads() * kCuesPerThread;
     while (most > 1 && BytesToAsk(most) > limits_.step_bytes) most /= 2;
     std::vector<Cue> cues;
@@ -237,7 +239,7 @@ class Grouper {
       }
       wanted_.before = places;
       std::vector<Found> found(count);
-      if (!Search(layout_, views_, cues, wanted_, found, {limits_.cancelled})) return false;
+      if (!Search(layout_, targets, cues, wanted_, found, {limits_.cancelled})) return false;
       const size_t were_crowded = crowded.size();
       for (size_t i = 0; i < count; ++i) {
         for (const Hit& hit : found[i].hits) sets_.Join(items[i], NumberOf(hit.place));
@@ -266,11 +268,42 @@ class Grouper {
         targets_[place.table].Erase(place.slot);
         member = sets_.Next(member);
       } while (member != root);
-      if (!Ask({begin, end}, crowded)) return false;
+      if (!AskAround({begin, end}, crowded)) return false;
       for (const Number item : hidden) targets_[PlaceOf(item).table].Insert(PlaceOf(item).slot);
       begin = end;
     }
     return true;
+  }
+
+  // The cues of a set are often close together, so that few targets are in reach of any of them. By
+  // the triangle inequality, one search with a wider radius finds those.
+  bool AskAround(std::span<const Number> items, Buffer<Number>& crowded) {
+    const bool is_metric = !wanted_.has_score() && !layout_.unknown && wanted_.variants.shifts == 0;
+    if (!is_metric || items.size() < kCuesWorthNarrowing) return Ask(items, views_, crowded);
+    const Row centre = RowOf(PlaceOf(items.front()));
+    int32_t spread = 0;
+    for (const Number item : items) {
+      const std::pair<Row, Row> rows(centre, RowOf(PlaceOf(item)));
+      int32_t distance = 0;
+      KeyDistances(layout_, {&rows, 1}, &distance);
+      spread = std::max(spread, distance);
+    }
+    const Cue cue{layout_.KeyPattern(centre)};
+    const int32_t reach = std::min(wanted_.radius, Wanted::kAnyDistance - spread) + spread;
+    Found around;
+    if (!Search(layout_, views_, {&cue, 1}, {Wanted::kAll, reach, /*ties=*/false}, {&around, 1},
+                {limits_.cancelled, limits_.step_bytes / kBytesPerHit})) {
+      return Ask(items, views_, crowded);
+    }
+    if (around.hits.empty()) return Report(static_cast<double>(items.size()));
+    std::vector<SlotSet> slots;
+    std::vector<TableView> views;
+    slots.reserve(views_.size());
+    for (const auto& [table, all] : views_)
+      views.push_back({table, &slots.emplace_back(table->size(), false)});
+    for (const Hit& hit : around.hits) slots[hit.place.table].Insert(hit.place.slot);
+    decltype(around.hits)().swap(around.hits);
+    return Ask(items, views, crowded);
   }
 
   // A counting sort by root.
