@@ -46,7 +46,7 @@ std::string InTermsOfFlags(const absl::Status& error) {
       return "--" + absl::StrReplaceAll(field, {{"_", "-"}}) + ": " + Reason(error);
     }
   }
-  return std::string(error.message());
+  return static_cast<std::string>(error.message());
 }
 
 struct Ending {
