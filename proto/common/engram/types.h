@@ -18,7 +18,7 @@ namespace engram {
 enum class Model : uint8_t { kExact = 1, kHebb, kDelta, kWillshaw };
 enum class Coding : uint8_t { kBipolar = 1, kBinary };
 enum class Unknown : uint8_t { kWildcard = 1, kMissing };
-enum class Measure : uint8_t { kHamming = 1, kJaccard, kDice, kContainment };
+enum class Measure : uint8_t { kHamming = 1, kJaccard, kDice, kContainment, kTanimoto = kJaccard };
 enum class Prefer : uint8_t { kSpecific = 1, kOldest };
 enum class Fate : uint8_t { kCreated = 1, kReplaced, kUnchanged, kSkipped };
 enum class Tie : uint8_t { kLow = 1, kHigh, kUnknown, kKeep };
