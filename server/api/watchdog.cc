@@ -22,26 +22,17 @@ constexpr milliseconds kReleaseInterval{1000};
 }  // namespace
 
 Watchdog::Watchdog(OpenCalls& calls, engine::RamBudget& budget, milliseconds stall_timeout)
-    : calls_(calls), budget_(budget), stall_timeout_(stall_timeout), thread_([this] { Run(); }) {}
+    : calls_(calls),
+      budget_(budget),
+      stall_timeout_(stall_timeout),
+      ticker_({}, [this] { return Tick(); }) {}
 
-Watchdog::~Watchdog() {
-  {
-    const std::lock_guard lock(mutex_);
-    stopping_ = true;
-  }
-  stop_.notify_one();
-  thread_.join();
-}
-
-void Watchdog::Run() {
-  std::unique_lock lock(mutex_);
-  for (Clock::duration rest{}; !stop_.wait_for(lock, rest, [this] { return stopping_; });) {
-    try {
-      calls_.EndStalled(stall_timeout_);
-      rest = GuardRam();
-    } catch (const std::bad_alloc&) {
-      rest = kLongestRest;
-    }
+Watchdog::Clock::duration Watchdog::Tick() {
+  try {
+    calls_.EndStalled(stall_timeout_);
+    return GuardRam();
+  } catch (const std::bad_alloc&) {
+    return kLongestRest;
   }
 }
 

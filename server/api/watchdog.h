@@ -2,13 +2,11 @@
 #define ENGRAM_SERVER_API_WATCHDOG_H_
 
 #include <chrono>
-#include <condition_variable>
 #include <cstddef>
-#include <mutex>
-#include <thread>
 
 #include "api/open_calls.h"
 #include "engine/ram/ram_budget.h"
+#include "journal/ticker.h"
 
 namespace engram::api {
 
@@ -24,13 +22,12 @@ inline constexpr size_t kOpenCallBytes = size_t{96} << 10;
 class Watchdog {
  public:
   Watchdog(OpenCalls& calls, engine::RamBudget& budget, std::chrono::milliseconds stall_timeout);
-  ~Watchdog();
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void Run();
-  // Returns how long it may now rest.
+  // Each returns how long the thread may now rest.
+  Clock::duration Tick();
   Clock::duration GuardRam();
 
   OpenCalls& calls_;
@@ -43,10 +40,7 @@ class Watchdog {
   size_t least_unseen_ = 0;
   Clock::time_point next_release_;
 
-  std::mutex mutex_;
-  std::condition_variable stop_;
-  bool stopping_ = false;
-  std::thread thread_;
+  journal::Ticker ticker_;  // last, so that it stops first
 };
 
 }  // namespace engram::api

@@ -13,7 +13,7 @@
 #include "journal/group_commit.h"
 #include "journal/postgres/pool.h"
 #include "journal/postgres/tables.h"
-#include "journal/sqlite/ticker.h"
+#include "journal/ticker.h"
 
 namespace engram::journal {
 namespace {

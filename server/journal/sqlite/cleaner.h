@@ -10,7 +10,7 @@
 #include "journal/sqlite/sqlite.h"
 #include "journal/sqlite/sqlite_journal.h"
 #include "journal/sqlite/survey.h"
-#include "journal/sqlite/ticker.h"
+#include "journal/ticker.h"
 
 namespace engram::journal {
 

@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_JOURNAL_SQLITE_TICKER_H_
-#define ENGRAM_SERVER_JOURNAL_SQLITE_TICKER_H_
+#ifndef ENGRAM_SERVER_JOURNAL_TICKER_H_
+#define ENGRAM_SERVER_JOURNAL_TICKER_H_
 
 #include <chrono>
 #include <condition_variable>
@@ -47,4 +47,4 @@ class Ticker {
 
 }  // namespace engram::journal
 
-#endif  // ENGRAM_SERVER_JOURNAL_SQLITE_TICKER_H_
+#endif  // ENGRAM_SERVER_JOURNAL_TICKER_H_
