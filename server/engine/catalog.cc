@@ -108,8 +108,8 @@ absl::StatusOr<std::shared_ptr<Memory>> Catalog::Create(const MemorySpec& spec) 
   }
   RamBudget::Share reserved(ram_);
   const size_t bytes = ModelBytes(spec, 1);
-  ENGRAM_RETURN_IF_ERROR(
-      reserved.Grow({}, Memory::kEmpty + Footprint{bytes, bytes}, "this memory"));
+  ENGRAM_RETURN_IF_ERROR(reserved.Grow({}, Memory::kEmpty + Footprint{bytes, bytes},
+                                       /*same_size=*/false, "this memory"));
   ENGRAM_RETURN_IF_ERROR(ChangeName(spec.name, [&] {
     ENGRAM_ASSIGN_OR_RETURN(const journal::StoredMemory stored, journal_->Create(spec));
     Add(stored);

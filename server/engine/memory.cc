@@ -276,8 +276,11 @@ absl::Status Memory::Stage(const Write& write, Pending& pending) {
       revision.removed, std::move(builder).Finish(), revision.to(), write.task.cancelled());
   if (after == nullptr) return write.task.CheckWanted();
   if (!edit.added.empty()) {
+    const auto size = [](const ItemSet& items) {
+      return Segment::BytesFor(items.layout(), items.extent());
+    };
     ENGRAM_RETURN_IF_ERROR(pending.growth.Grow(
-        before.footprint(), after->footprint(),
+        before.footprint(), after->footprint(), size(after->items()) <= size(before.items()),
         absl::StrFormat("growing the memory to %d items", after->items().size())));
   }
   pending.revisions.push_back(std::move(revision));

@@ -94,6 +94,22 @@ TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
   EXPECT_EQ(Store(Numbered(random, 900, 1800))[0], "created");
 }
 
+// A segment of a few items takes more RAM for each than the large one that they leave.
+TEST_F(MemoryTest, AFullServerReplacesItemsWithOthersOfTheirSize) {
+  Restart(200'000);
+  Create({.key_bits = 256});
+  RandomKeys random(1, 256, Shape::kUniform);
+  size_t count = 1024;
+  ASSERT_EQ(Store(Numbered(random, 0, count))[0], "created");
+  for (const size_t more : {64, 8, 1}) {
+    while (Store(Numbered(random, count, count + more))[0] == "created") count += more;
+  }
+  for (const size_t replaced : {1, 40, 520, 1024}) {
+    EXPECT_EQ(Store(Numbered(random, 0, replaced)), std::vector<std::string>(replaced, "replaced"));
+  }
+  EXPECT_NE(Store(Numbered(random, count, 2 * count))[0].find("would need"), std::string::npos);
+}
+
 TEST_F(MemoryTest, TagsCountAgainstTheRamLimit) {
   Restart(1'000'000);
   Create({.key_bits = 64});

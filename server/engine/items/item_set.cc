@@ -68,7 +68,7 @@ Footprint ItemSet::Part::footprint() const {
   return {segment->BytesOf(live_extent) + live->bytes(), segment->bytes() + live->bytes()};
 }
 
-size_t ItemSet::size() const { return LiveExtent(parts_).items; }
+Extent ItemSet::extent() const { return LiveExtent(parts_); }
 
 Footprint ItemSet::footprint() const {
   Footprint total;

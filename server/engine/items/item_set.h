@@ -34,7 +34,8 @@ class ItemSet {
   explicit ItemSet(const bits::Layout& layout) : layout_(layout) {}
 
   const bits::Layout& layout() const { return layout_; }
-  size_t size() const;
+  size_t size() const { return extent().items; }
+  Extent extent() const;
   Footprint footprint() const;
   std::span<const Part> parts() const { return parts_; }
   std::vector<bits::TableView> Views() const;

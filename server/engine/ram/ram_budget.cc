@@ -41,14 +41,16 @@ RamBudget::Share::~Share() {
   budget_.reworks_.erase(rework_);
 }
 
-absl::Status RamBudget::Share::Grow(Footprint before, Footprint after, std::string_view what) {
+absl::Status RamBudget::Share::Grow(Footprint before, Footprint after, bool same_size,
+                                    std::string_view what) {
   const std::lock_guard lock(budget_.mutex_);
   const size_t live = Less(after.live, before.live);
   const size_t held = std::max(live, Less(after.held, before.held));
   // A full server always has half of its headroom to work in. Any more must be kept free.
   const size_t kept =
       Less(std::max(*budget_.reworks_.rbegin(), after.rework), budget_.headroom_ / 2);
-  if (budget_.data_.live + live + kept > budget_.limit_) {
+  if (budget_.data_.live + live + kept >
+      budget_.limit_ + (same_size ? budget_.leftover_limit() : 0)) {
     return absl::ResourceExhaustedError(absl::StrFormat(
         "%s would need %s of RAM, but only %s of the server's %s is free%s; delete items, drop a "
         "memory, or raise engramd's --max-memory",

@@ -57,9 +57,11 @@ class RamBudget {
 
     // Takes what it costs to go from `before` to `after`. ResourceExhausted, saying that `what`
     // would need it, if live data would pass the limit or leave too little room to delete from some
-    // network. Shed if only leftovers are in the way: then
-    // AwaitCleanup, and try again.
-    absl::Status Grow(Footprint before, Footprint after, std::string_view what);
+    // network. Shed if only leftovers are in the way: then AwaitCleanup, and try again.
+    //
+    // With `same_size`, the items are no more and no larger than before. They may then pass the
+    // limit a little, since new items take more RAM until they are merged with the others.
+    absl::Status Grow(Footprint before, Footprint after, bool same_size, std::string_view what);
     // Records what the memory holds, even if that is past the limit.
     void Set(Footprint footprint);
 
