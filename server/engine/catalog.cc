@@ -40,7 +40,7 @@ bool LoadsBefore(const MemoryInfo& a, const MemoryInfo& b) {
 Catalog::Catalog(std::unique_ptr<journal::Journal> journal, size_t max_ram)
     : journal_(std::move(journal)),
       exclusive_(journal_->exclusive()),
-      ram_(max_ram, [this] { compactor_.Wake(); }),
+      ram_(max_ram, [this] { compactor_.Hurry(); }),
       surroundings_{*journal_, ram_, [this] { compactor_.Wake(); },
                     [this] { return stopping_.load(); },
                     [this](const Snapshot& stand_in) { LogIfUnloaded(stand_in); }},

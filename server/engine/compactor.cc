@@ -7,14 +7,9 @@
 #include <utility>
 
 namespace engram::engine {
-namespace {
 
-constexpr int kRestPerWork = 2;
-
-}  // namespace
-
-Compactor::Compactor(std::function<bool()> step)
-    : step_(std::move(step)), thread_([this] { Run(); }) {}
+Compactor::Compactor(std::function<bool()> step, int rest_per_work)
+    : step_(std::move(step)), rest_per_work_(rest_per_work), thread_([this] { Run(); }) {}
 
 Compactor::~Compactor() {
   {
@@ -28,6 +23,12 @@ Compactor::~Compactor() {
 void Compactor::Wake() {
   const std::lock_guard lock(mutex_);
   if (!std::exchange(due_, true)) changed_.notify_all();
+}
+
+void Compactor::Hurry() {
+  const std::lock_guard lock(mutex_);
+  due_ = true;
+  if (!std::exchange(hurried_, true)) changed_.notify_all();
 }
 
 void Compactor::WaitUntilIdle() {
@@ -53,7 +54,10 @@ void Compactor::Run() {
     const auto took = std::chrono::steady_clock::now() - start;
     lock.lock();
     // Resting leaves the cores to calls, and lets a bulk load pile up segments for one merge.
-    if (worked && due_) changed_.wait_for(lock, kRestPerWork * took, [&] { return stopping_; });
+    hurried_ = false;
+    if (worked && due_) {
+      changed_.wait_for(lock, rest_per_work_ * took, [&] { return stopping_ || hurried_; });
+    }
     due_ |= worked;
     busy_ = false;
     changed_.notify_all();

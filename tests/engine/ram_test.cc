@@ -81,6 +81,22 @@ TEST(RamBudget, AWaitingMergeLetsALoneCallFinish) {
   merging.join();
 }
 
+TEST(Compactor, EndsItsRestForATaskThatWaits) {
+  std::atomic<int> rounds = 0;
+  Compactor compactor(
+      [&] {
+        if (rounds == 0) compactor.Wake();  // as a write would
+        return ++rounds == 1;
+      },
+      /*rest_per_work=*/100'000'000);
+  compactor.Wake();
+  while (rounds == 0) std::this_thread::yield();
+  // A waiting task says so again and again.
+  while (rounds == 1) compactor.Hurry();
+  compactor.WaitUntilIdle();
+  EXPECT_GE(rounds, 2);
+}
+
 TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
   Restart(200'000);
   Create({.key_bits = 256});
