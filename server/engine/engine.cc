@@ -40,7 +40,8 @@ absl::StatusOr<StoreSummary> Writer::Store(const ItemSource& items, const StoreO
   }
   // The items are stored by now, so a sample that cannot be taken is no reason to fail.
   const Snapshot& after = *outcome.snapshot;
-  return StoreSummary{after.revision(), MeasureLoad(after, task_).value_or(after.model().load())};
+  return StoreSummary{after.revision(),
+                      MeasureLoad(after, Trial::kOwnKeys, task_).value_or(after.model().load())};
 }
 
 absl::StatusOr<Engine> Engine::Open(std::unique_ptr<journal::Journal> journal, size_t max_ram) {
@@ -59,7 +60,7 @@ absl::StatusOr<MemoryInfo> Engine::GetMemory(std::string_view name, bool allow_s
   const std::shared_ptr<const Snapshot> snapshot = memory->snapshot();
   MemoryInfo info = snapshot->Describe();
   if (measure && info.load) {
-    ENGRAM_ASSIGN_OR_RETURN(info.load, MeasureLoad(*snapshot, task));
+    ENGRAM_ASSIGN_OR_RETURN(info.load, MeasureLoad(*snapshot, Trial::kOwnAndDamagedKeys, task));
   }
   return info;
 }

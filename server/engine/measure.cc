@@ -1,6 +1,7 @@
 #include "engine/measure.h"
 
 #include <algorithm>
+#include <bit>
 #include <random>
 #include <vector>
 
@@ -16,19 +17,19 @@ constexpr uint32_t kStepsToMend = 4;
 
 // The key with one bit in 50 wrong, and at least one. A `willshaw` network fills in missing 1s and
 // takes all others for true, so there it is 1s that go missing.
-Pattern Damaged(Pattern key, bool only_ones, std::minstd_rand& random) {
-  std::vector<uint32_t> candidates;
-  for (uint32_t i = 0; i < key.width(); ++i) {
-    if (!only_ones || key[i] == Bit::kOne) candidates.push_back(i);
-  }
+Pattern Damaged(const Pattern& key, bool only_ones, std::minstd_rand& random) {
+  uint32_t candidates = only_ones ? 0 : key.width();
+  for (const uint64_t word : key.ones()) candidates += only_ones ? std::popcount(word) : 0;
   // A cue must keep something to go on.
-  if (candidates.size() < 2) return key;
-  for (size_t left = std::max<size_t>(1, candidates.size() / kDamageOneIn); left != 0; --left) {
-    std::swap(candidates[random() % candidates.size()], candidates.back());
-    key.Set(candidates.back(), key[candidates.back()] == Bit::kOne ? Bit::kZero : Bit::kOne);
-    candidates.pop_back();
+  if (candidates < 2) return key;
+  Pattern damaged = key;
+  for (uint32_t left = std::max(1U, candidates / kDamageOneIn); left != 0;) {
+    const uint32_t i = random() % key.width();
+    if (damaged[i] != key[i] || (only_ones && key[i] != Bit::kOne)) continue;
+    damaged.Set(i, key[i] == Bit::kOne ? Bit::kZero : Bit::kOne);
+    --left;
   }
-  return key;
+  return damaged;
 }
 
 // How many of `cues` give their item's value or, in an auto-associative memory, its key.
@@ -58,7 +59,7 @@ absl::StatusOr<uint32_t> CountRight(const Snapshot& snapshot, std::span<const bi
 
 }  // namespace
 
-absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Task& task) {
+absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Trial trial, Task& task) {
   std::optional<Load> load = snapshot.model().load();
   if (!load) return load;
   const ItemSet& items = snapshot.items();
@@ -70,10 +71,11 @@ absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Task& 
     cues.push_back({items.layout().KeyPattern(items[place].row)});
   // Energy only falls, so a state that leaves its key in the first step never comes back.
   ENGRAM_ASSIGN_OR_RETURN(load->recalled, CountRight(snapshot, sample, cues, 1, task));
+  if (trial == Trial::kOwnKeys) return load;
 
   std::minstd_rand random;  // the same damage every time, so that two measurements compare
   for (Cue& cue : cues) {
-    cue.key = Damaged(std::move(cue.key), snapshot.spec().model == Model::kWillshaw, random);
+    cue.key = Damaged(cue.key, snapshot.spec().model == Model::kWillshaw, random);
   }
   ENGRAM_ASSIGN_OR_RETURN(load->mended, CountRight(snapshot, sample, cues, kStepsToMend, task));
   return load;

@@ -1,6 +1,7 @@
 #ifndef ENGRAM_SERVER_ENGINE_MEASURE_H_
 #define ENGRAM_SERVER_ENGINE_MEASURE_H_
 
+#include <cstdint>
 #include <optional>
 
 #include "absl/status/statusor.h"
@@ -9,9 +10,12 @@
 
 namespace engram::engine {
 
-// A network's load, with how it does on a sample of its items, from their own keys and from damaged
-// ones. Absent for a model that never forgets.
-absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Task& task);
+// The cues to try a network on. Damaged keys give Load::mended, and take several times as long.
+enum class Trial : uint8_t { kOwnKeys, kOwnAndDamagedKeys };
+
+// A network's load, with how it does on a sample of its items. Absent for a model that never
+// forgets.
+absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Trial trial, Task& task);
 
 }  // namespace engram::engine
 

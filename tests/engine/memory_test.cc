@@ -147,7 +147,7 @@ TEST_F(MemoryTest, ANetworkRanksTheItemsOfAClass) {
   Store(items);
   const auto snapshot = memory_->snapshot();
   Task task(catalog_->ram());
-  EXPECT_EQ(MeasureLoad(*snapshot, task).value().value().sampled, 64);
+  EXPECT_EQ(MeasureLoad(*snapshot, Trial::kOwnKeys, task).value().value().sampled, 64);
   std::vector<Cue> cues(50);
   for (Cue& cue : cues) cue.key = Bits(random.Flipped(centres[random.Below(2)], 20));
   Query query =
@@ -212,7 +212,8 @@ TEST_F(MemoryTest, ASampleShowsThatAFullDeltaMemoryMendsNothing) {
   Task task(catalog_->ram());
   for (const auto& [begin, end, mended] : {std::tuple{0, 20, 20}, {20, 128, 0}}) {
     Store(Numbered(random, begin, end));
-    const Load load = MeasureLoad(*memory_->snapshot(), task).value().value();
+    const Load load =
+        MeasureLoad(*memory_->snapshot(), Trial::kOwnAndDamagedKeys, task).value().value();
     EXPECT_EQ(load.recalled, std::min(end, 64));
     EXPECT_EQ(load.mended, mended);
   }

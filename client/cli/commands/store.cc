@@ -17,11 +17,17 @@ void AppendJson(const Receipt& receipt, std::string& out) {
   AddMembers(receipt, json);
 }
 
-void WarnOfForgetting(const MemorySpec& spec, const StoreReport& report, Console& console) {
+void WarnOfForgetting(const Context& context, const MemorySpec& spec, const StoreReport& report) {
   if (!report.load || report.created + report.replaced == 0) return;
-  const Load& load = *report.load;
+  Console& console = context.console;
+  Load load = *report.load;
   // In a handful of tiny patterns, one wrong bit may simply make another item.
   constexpr uint32_t kTellingSample = 8;
+  if (load.recalled == load.sampled && load.sampled >= kTellingSample) {
+    // A store tries no damaged keys. The items are stored, so a failure here is no error.
+    const absl::StatusOr<MemoryInfo> measured = context.client.MeasureMemory(spec.name);
+    if (measured.ok()) load = measured->load.value_or(load);
+  }
   const bool forgets = load.recalled < load.sampled;
   if (forgets) {
     console.Say(absl::StrFormat("warning: %s is forgetting: it recalls %s", spec.name,
@@ -187,7 +193,7 @@ absl::Status Store(const Context& context) {
   ENGRAM_ASSIGN_OR_RETURN(const StoreReport report, context.arguments.file
                                                         ? StoreFile(context, info.spec)
                                                         : StoreTyped(context, info.spec));
-  WarnOfForgetting(info.spec, report, context.console);
+  WarnOfForgetting(context, info.spec, report);
   return absl::OkStatus();
 }
 
