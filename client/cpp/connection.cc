@@ -129,8 +129,12 @@ class GrpcStream final : public Stream {
     call_->Read(&inbox_, &reading_);
     if (!Await(reading_, deadline)) return TimedOut(options_);
     if (reading_.ok) {
+      // The server asks for the next request once it has sent a response, and gRPC sends it only
+      // while it is polled. Otherwise the server would idle while the caller works on the response.
+      Await(writing_, Deadline());
       grpc::ProtoBufferReader bytes(&inbox_);
       if (!response.MergeFromBoundedZeroCopyStream(&bytes, inbox_.Length())) return Malformed();
+      Await(writing_, Deadline());
       return true;
     }
     outbox_.clear();

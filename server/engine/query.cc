@@ -9,7 +9,7 @@
 namespace engram::engine {
 namespace {
 
-constexpr size_t kCuesPerThread = 1024;
+constexpr size_t kCuesPerThread = 4096;
 // Most cues have few matches, so a step first claims the RAM for only this many each.
 constexpr size_t kUsualHitsPerCue = 256;
 // A search notices the hits of a cue only this many at a time.
@@ -159,11 +159,7 @@ Verdict Query::VerdictOf(const Outcome& outcome) const {
   if (outcome.spurious) return Verdict::kSpurious;
   if (outcome.matches.empty()) return Verdict::kNoMatch;
   if (outcome.tied) return Verdict::kAmbiguous;
-  return IsFound(outcome) ? Verdict::kMatch : Verdict::kNearest;
-}
-
-bool Query::IsFound(const Outcome& outcome) const {
-  return !outcome.matches.empty() && (has_radius_ || outcome.matches.front().distance == 0);
+  return has_radius_ || outcome.matches.front().distance == 0 ? Verdict::kMatch : Verdict::kNearest;
 }
 
 }  // namespace engram::engine

@@ -33,8 +33,6 @@ class Query {
   void WantOnlyBest() { wanted_.top = 1; }
 
   Verdict VerdictOf(const Outcome& outcome) const;
-  // Whether the verdict is a match, or would be if no other item tied with the best.
-  bool IsFound(const Outcome& outcome) const;
 
  private:
   // Some of the snapshot's items.

@@ -52,7 +52,6 @@ absl::Status Reader::Ask(QueryCall call, const QueryOptions& options, std::span<
       PrefetchAhead(snapshot_->items(), outcomes);
       const networks::Output& output = outcomes[0].output;
       result.verdict = query.VerdictOf(outcomes[0]);
-      result.found = query.IsFound(outcomes[0]);
       result.steps = output.steps;
       result.stop = output.stop;
       if (call == QueryCall::kComplete) {

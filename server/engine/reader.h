@@ -43,7 +43,7 @@ class ResultSink {
  public:
   virtual ~ResultSink() = default;
 
-  // The next result, without its matches and its trace. It lasts until the next call of this.
+  // The next result, without its matches, its trace and `found`. It lasts until the next call.
   virtual absl::Status Begin(const Result& result) = 0;
   // That result's matches and then its steps. Each returns false to be spared the rest of both.
   virtual absl::StatusOr<bool> Add(const MatchView& match) = 0;

@@ -79,8 +79,9 @@ class GuardedMethod final : public grpc::internal::MethodHandler {
       const Bytes serialized = Serialize(next);
       return call.Send([&] { return wire.Send(serialized); });
     };
-    ENGRAM_RETURN_IF_ERROR(handler_({request, *response, call.task(), ram, send}));
-    return Serialize(*response);
+    std::string encoded;
+    ENGRAM_RETURN_IF_ERROR(handler_({request, *response, encoded, call.task(), ram, send}));
+    return Serialize(*response, encoded);
   }
 
   api::Guard& guard_;

@@ -6,6 +6,7 @@
 #include <grpcpp/impl/service_type.h>
 
 #include <functional>
+#include <string>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
@@ -19,6 +20,7 @@ struct Turn {
   const google::protobuf::Message& request;
   // The handler leaves its last or only response here.
   google::protobuf::Message& response;
+  std::string& encoded;  // more fields of that response, in their wire form
   engine::Task& task;
   // For what must last until that response has been serialized.
   engine::Claim& ram;

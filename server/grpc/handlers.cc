@@ -1,5 +1,7 @@
 #include "grpc/handlers.h"
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -14,6 +16,16 @@ namespace engram::rpc {
 namespace {
 
 constexpr int kWeightsPerResponse = 1 << 17;
+
+// Writes an entry of StoreResponse.ids. In the message each would be two allocations, which take a
+// tenth of the time of a bulk load.
+void AppendStoredId(std::string_view id, std::string& encoded) {
+  constexpr uint8_t kLengthDelimited = 2;
+  uint8_t head[6] = {v1::StoreResponse::kIdsFieldNumber << 3 | kLengthDelimited};
+  const uint8_t* const end =
+      google::protobuf::io::CodedOutputStream::WriteVarint32ToArray(id.size(), head + 1);
+  encoded.append(reinterpret_cast<const char*>(head), end - head).append(id);
+}
 
 template <typename Request, typename Response>
 absl::StatusOr<engine::Reader> Open(const Request& request, Exchange<Response>& x) {
@@ -70,14 +82,14 @@ absl::Status Handle(const v1::StoreRequest& request, Exchange<v1::StoreResponse>
                             request.packed_items().values().bits().size();
   StoreOptions options;
   if (request.has_unless_within()) options.unless_within = request.unless_within();
-  const auto add = [&response = x.response](Receipt& receipt) {
+  const auto add = [&response = x.response, &encoded = x.encoded](const Receipt& receipt) {
     if (receipt.fate == Fate::kSkipped) {
-      while (response.blocking_ids_size() < response.ids_size()) response.add_blocking_ids();
+      while (response.blocking_ids_size() < response.fates_size()) response.add_blocking_ids();
     }
     if (receipt.fate == Fate::kSkipped || !response.blocking_ids().empty()) {
       response.add_blocking_ids(receipt.blocking_id);
     }
-    response.add_ids(receipt.id);
+    AppendStoredId(receipt.id, encoded);
     response.add_fates(static_cast<v1::Fate>(receipt.fate));
   };
   ENGRAM_ASSIGN_OR_RETURN(const engine::StoreSummary summary,

@@ -5,6 +5,7 @@
 #define ENGRAM_SERVER_GRPC_HANDLERS_H_
 
 #include <functional>
+#include <string>
 
 #include "absl/status/status.h"
 #include "api/metrics.h"
@@ -24,6 +25,8 @@ struct Exchange {
   Response& response;
   // In a stream, sends a response that is not the last. Empty in a unary call.
   std::function<absl::Status(const Response&)> send;
+  // More top-level fields of the last response, in their wire form.
+  std::string encoded = {};
 };
 
 absl::Status Handle(const v1::CreateMemoryRequest& request, Exchange<v1::CreateMemoryResponse>& x);

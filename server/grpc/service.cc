@@ -17,7 +17,9 @@ void Serve(const engine::Engine& engine, api::Metrics& metrics, GuardedService& 
       Exchange<Response> x{engine, metrics, turn.task, turn.ram,
                            static_cast<Response&>(turn.response)};
       if (rpc.server_streaming()) x.send = turn.send;
-      return Handle(static_cast<const Request&>(turn.request), x);
+      absl::Status status = Handle(static_cast<const Request&>(turn.request), x);
+      turn.encoded.swap(x.encoded);
+      return status;
     });
   }
 }

@@ -80,9 +80,10 @@ class PacedInput final : public google::protobuf::io::ZeroCopyInputStream {
 
 }  // namespace
 
-Bytes Serialize(const google::protobuf::Message& message) {
-  grpc_slice slice = grpc_slice_malloc(message.ByteSizeLong());
-  message.SerializeWithCachedSizesToArray(GRPC_SLICE_START_PTR(slice));
+Bytes Serialize(const google::protobuf::Message& message, std::string_view encoded) {
+  grpc_slice slice = grpc_slice_malloc(message.ByteSizeLong() + encoded.size());
+  uint8_t* const end = message.SerializeWithCachedSizesToArray(GRPC_SLICE_START_PTR(slice));
+  std::copy(encoded.begin(), encoded.end(), reinterpret_cast<char*>(end));
   Bytes bytes(grpc_raw_byte_buffer_create(&slice, 1));
   grpc_slice_unref(slice);
   return bytes;

@@ -30,7 +30,8 @@ using Bytes = std::unique_ptr<grpc_byte_buffer, DestroyBytes>;
 
 inline size_t SizeOf(const Bytes& bytes) { return grpc_byte_buffer_length(bytes.get()); }
 
-Bytes Serialize(const google::protobuf::Message& message);
+// `encoded` holds more of its fields, in their wire form.
+Bytes Serialize(const google::protobuf::Message& message, std::string_view encoded = {});
 
 // Reads `bytes`, which may be compressed, into `message`, which is on an arena. A few bytes can
 // stand for a large object, so `ram` grows as the message does, and is left covering it.

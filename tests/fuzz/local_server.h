@@ -56,6 +56,7 @@ class LocalServer {
     if (stream) exchange.send = receive;
     absl::Status status = wire::CheckKnown(request);
     if (status.ok()) status = rpc::Handle(request, exchange);
+    REQUIRE(response.MergeFromString(exchange.encoded));
     if (!status.ok()) {
       const bool callers_fault = absl::IsInvalidArgument(status) || absl::IsNotFound(status) ||
                                  absl::IsAlreadyExists(status) || absl::IsCancelled(status) ||
