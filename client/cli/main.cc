@@ -25,7 +25,7 @@ absl::Status Run(int argc, char** argv, Console& console) {
 // The API's name for an option becomes the flag's: "max_steps: ..." is "--max-steps: ...".
 std::string InTermsOfFlags(const absl::Status& error) {
   const JobFailure failure = FailureOf(error);
-  if (!failure.position && error.message().rfind(failure.field, 0) == 0) {
+  if (error.message().rfind(failure.field, 0) == 0) {
     if (const QueryOption* option = FindQueryOption(failure.field)) {
       return std::string(option->flag.substr(0, option->flag.find(' '))) + ": " + Reason(error);
     }

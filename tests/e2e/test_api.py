@@ -277,7 +277,11 @@ def test_an_error_gives_its_field_and_positions_as_data(server):
         ("Store", {"items": repeated}, {"field": "items", "position": "2", "other-position": "0"}),
         ("Recall", {"cues": texts("000111", "0")}, {"field": "cues", "position": "1"}),
         ("Recall", {"cues": texts("000111"), "options": {"clamp": True}}, {"field": "clamp"}),
-        ("Recall", {"cues": texts("000111"), "options": {"tags": ["a", ""]}}, {"field": "tags"}),
+        (
+            "Recall",
+            {"cues": texts("000111"), "options": {"tags": ["a", ""]}},
+            {"field": "tags", "position": "1"},
+        ),
         ("DeleteItems", {"ids": ["a", "b", ""]}, {"field": "ids", "position": "2"}),
         ("Store", {}, {"field": "items"}),
         ("Recall", {"packed_cues": {"width": 9, "bits": b"ab"}}, {"field": "packed_cues"}),

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "absl/strings/str_join.h"
+#include "engram/options.h"
 #include "engram/status.h"
 #include "files/tagged_reader.h"
 #include "output/interrupt.h"
@@ -57,10 +58,10 @@ bool WouldWait(files::Reader& reader, size_t last_rows) {
 }
 
 absl::Status ForUser(const absl::Status& status, std::string_view noun) {
-  const std::optional<uint64_t> position = FailureOf(status).position;
-  if (!position) return status;
+  const JobFailure failure = FailureOf(status);
+  if (!failure.position || FindQueryOption(failure.field) != nullptr) return status;
   const absl::Status bare(status.code(), Reason(status));
-  return noun.empty() ? bare : At(absl::StrFormat("%s %d", noun, *position + 1), bare);
+  return noun.empty() ? bare : At(absl::StrFormat("%s %d", noun, *failure.position + 1), bare);
 }
 
 }  // namespace engram::cli

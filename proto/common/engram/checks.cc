@@ -63,9 +63,7 @@ absl::Status CheckTags(std::span<const std::string> tags) {
     return InvalidField("tags", "there are %d, and the limit is %d", tags.size(), kMaxTags);
   }
   for (size_t i = 0; i < tags.size(); ++i) {
-    if (const absl::Status status = CheckLabel(tags[i], "a tag", kMaxTagBytes); !status.ok()) {
-      return WithDetail(At(absl::StrFormat("tags[%d]", i), status), error::kField, "tags");
-    }
+    ENGRAM_RETURN_IF_ERROR(At("tags", i, CheckLabel(tags[i], "a tag", kMaxTagBytes)));
   }
   return absl::OkStatus();
 }
