@@ -16,6 +16,7 @@ import harness
 import pytest
 from harness import Server
 from stock import Stock, texts
+from timing import wait_until
 
 KILLS = int(os.environ.get("ENGRAM_TEST_KILLS", "10"))
 CODE = grpc.StatusCode
@@ -103,6 +104,7 @@ def test_kill_9_loses_nothing_acknowledged_and_tears_no_request(server):
     with ThreadPoolExecutor(len(writers)) as pool:
         for kill in range(KILLS):
             running = [pool.submit(writer.write_until_cut_off, client) for writer in writers]
+            wait_until(lambda: any(writer.requests for writer in writers))
             time.sleep(moments.uniform(0.005, 0.08))
             server.stop(signal.SIGKILL)
             for writer in running:

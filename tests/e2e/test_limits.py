@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import grpc
@@ -16,6 +16,7 @@ from grpc import StatusCode
 from harness import BIN, ENV, SANITIZED, Server
 from stock import Stock, texts
 from test_metrics import scrape
+from timing import LONGEST_WAIT, wait_until, with_short_timeout
 
 ITEM = {"key": {"text": "0" * 8}}
 
@@ -33,13 +34,6 @@ def was_shed(error):
     return (error.code(), shed) == (StatusCode.UNAVAILABLE, "1")
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 20
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
 def await_metric(server, name, value):
     wait_until(lambda: scrape(server)["engram_" + name] == value)
 
@@ -48,17 +42,27 @@ def random_patterns(count, seed, width=1024):
     return {"width": width, "bits": random.Random(seed).randbytes(count * width // 8)}
 
 
+def one_thread_server(tmp_path, *flags):
+    """However many cores there are, a long call stays long here."""
+    return Server(tmp_path / "data", "--threads", "1", *flags)
+
+
 @contextmanager
-def long_call(server):
+def long_call(server, streamed=False):
     """Keeps the server working on one call, of minutes, which is cancelled on leaving."""
     stock = Stock(server.address)
     stock.CreateMemory(spec={"name": "slow", "key_bits": 1024, "model": "MODEL_HEBB"})
     stock.Store(memory="slow", packed_items={"keys": random_patterns(1000, 1)})
-    cues = random_patterns(65536 * 3 // 4, 2)
+    request = {"memory": "slow", "packed_cues": random_patterns(65536, 2)}
     with ThreadPoolExecutor() as pool:
-        call = pool.submit(refusal, stock.Complete, memory="slow", packed_cues=cues, timeout=600)
+        if streamed:
+            call = pool.submit(refusal, stock.StreamComplete, [request])
+        else:
+            call = pool.submit(refusal, stock.Complete, timeout=600, **request)
         try:
-            await_metric(server, "requests_running", 1)
+            # Only a request that has been admitted claims RAM for its 8 MiB of cues.
+            wait_until(lambda: scrape(server)["engram_ram_working_bytes"] > 8 * 2**20)
+            assert scrape(server)["engram_requests_running"] == 1
             yield
         finally:
             stock.channel.close()
@@ -107,6 +111,8 @@ def test_what_is_at_a_limit_is_taken_and_one_more_is_refused(server):
         assert error.code() == StatusCode.INVALID_ARGUMENT
         assert str(limit) in error.details()
         attempt(limit)
+    for id in "i" * 127, "i" * 128, "é" * 127:  # a length of 128 takes two bytes on the wire
+        assert store(id=id).ids == [id]
     error = refusal(stock.Store, memory="m", items=[{**ITEM, "payload": b"p" * 2**20}] * 33)
     assert error.code() == StatusCode.INVALID_ARGUMENT
     assert "split the batch" in error.details()
@@ -153,38 +159,50 @@ def cpu_ticks(server):
     return int(fields[13]) + int(fields[14])
 
 
-def test_a_cancelled_call_stops_using_the_cpu(server):
-    with long_call(server):
+def is_asleep(server):
+    states = []
+    for thread in Path(f"/proc/{server.process.pid}/task").iterdir():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            states.append((thread / "stat").read_text().rpartition(") ")[2][0])
+    return "R" not in states
+
+
+def test_a_cancelled_call_stops_using_the_cpu(tmp_path):
+    with Server(tmp_path / "data", "--threads", "2") as server:
+        with long_call(server):
+            start = cpu_ticks(server)
+            wait_until(lambda: cpu_ticks(server) > start + 10)
+        await_metric(server, "requests_running", 0)
+        assert scrape(server)['engram_requests_total{method="Complete",code="CANCELLED"}'] == 1
         start = cpu_ticks(server)
-        wait_until(lambda: cpu_ticks(server) > start + 10)
-    await_metric(server, "requests_running", 0)
-    assert scrape(server)['engram_requests_total{method="Complete",code="CANCELLED"}'] == 1
-    start = cpu_ticks(server)
-    time.sleep(0.5)
-    assert cpu_ticks(server) - start < 10
+        wait_until(lambda: is_asleep(server))
+        assert cpu_ticks(server) - start < 10
 
 
-def test_abandoned_writes_to_a_delta_memory_stop_and_change_nothing(server):
-    stock = Stock(server.address)
+def test_abandoned_writes_to_a_delta_memory_stop_and_change_nothing(tmp_path):
     # Under a sanitizer, the larger takes minutes to solve.
     width, count = (640, 600) if SANITIZED else (2048, 2000)
-    stock.CreateMemory(spec={"name": "d", "key_bits": width, "model": "MODEL_DELTA"})
-    start = cpu_ticks(server)
-    stored = stock.Store(memory="d", packed_items={"keys": random_patterns(count, 1, width)})
-    whole_solve = cpu_ticks(server) - start
+    with one_thread_server(tmp_path) as server:
+        stock = Stock(server.address)
+        stock.CreateMemory(spec={"name": "d", "key_bits": width, "model": "MODEL_DELTA"})
+        start = cpu_ticks(server)
+        stored = stock.Store(memory="d", packed_items={"keys": random_patterns(count, 1, width)})
+        whole_solve = cpu_ticks(server) - start
 
-    start = cpu_ticks(server)
-    for id in stored.ids[:3]:
-        error = refusal(stock.DeleteItems, memory="d", ids=[id], timeout=0.02)
-        assert error.code() == StatusCode.DEADLINE_EXCEEDED
-    await_metric(server, "requests_running", 0)
-    # Each of the three would solve afresh.
-    assert cpu_ticks(server) - start < whole_solve
-    assert stock.GetMemory(memory="d").memory.items == count
+        # One thread cannot do more than a twentieth of a solve in this time.
+        timeout = whole_solve / os.sysconf("SC_CLK_TCK") / 20
+        start = cpu_ticks(server)
+        for id in stored.ids[:3]:
+            error = refusal(stock.DeleteItems, memory="d", ids=[id], timeout=timeout)
+            assert error.code() == StatusCode.DEADLINE_EXCEEDED
+        await_metric(server, "requests_running", 0)
+        # Each of the three would solve afresh.
+        assert cpu_ticks(server) - start < whole_solve
+        assert stock.GetMemory(memory="d").memory.items == count
 
 
 def test_overload_is_shed_before_any_work_and_says_so(tmp_path):
-    with Server(tmp_path / "data", "--max-requests", "1") as server:
+    with one_thread_server(tmp_path, "--max-requests", "1") as server:
         stock = Stock(server.address)
         stock.CreateMemory(spec={"name": "m", "key_bits": 8})
         with long_call(server):
@@ -200,13 +218,15 @@ def test_overload_is_shed_before_any_work_and_says_so(tmp_path):
 
 
 def test_the_client_repeats_a_write_that_was_shed(tmp_path):
-    with Server(tmp_path / "data", "--max-requests", "1") as server, ThreadPoolExecutor() as pool:
+    def drop(timeout):
+        done = server.run("drop", "m", "--yes", f"--timeout={timeout}", status=3)
+        assert "overloaded" in done.stderr
+
+    with one_thread_server(tmp_path, "--max-requests", "1") as server, ThreadPoolExecutor() as pool:
         server.run("create", "m", "--key-bits", 32)
         keys = "".join(f"{i:08x}\n" for i in range(100_000))
         with long_call(server):
-            assert (
-                "overloaded" in server.run("drop", "m", "--yes", "--timeout=0.2", status=3).stderr
-            )
+            with_short_timeout(drop, 0.2)
             store = pool.submit(server.run, "store", "m", "--file", "-", input=keys)
             create = pool.submit(server.run, "create", "n", "--key-bits", 8)
             shed = 'engram_requests_total{method="CreateMemory",code="UNAVAILABLE"}'
@@ -227,29 +247,31 @@ def test_a_stalled_reader_blocks_no_one_and_gives_way_to_new_streams(tmp_path):
             await_metric(server, "requests_running", 0)
 
 
-def test_a_stalled_reader_loses_its_stream_and_is_told(tmp_path):
-    with Server(tmp_path / "data", "--stall-timeout", "500ms") as server:
-        fill_big(Stock(server.address))
-        with stalled_export(server) as reader:
-            await_metric(server, "streams_ended_total", 1)
-            await_metric(server, "requests_running", 0)
-            assert b"--stall-timeout" in reader.communicate(timeout=60)[1]
-            assert reader.returncode == 3
+def test_a_stalled_reader_loses_its_stream_and_is_told(server):
+    fill_big(Stock(server.address))
+    # The timeout also holds for a request to arrive, which those above might not have met.
+    server.flags = ("--stall-timeout", "500ms")
+    server.restart()
+    with stalled_export(server) as reader:
+        await_metric(server, "streams_open", 0)
+        await_metric(server, "requests_running", 0)
+        # A reader that is slow to take even the first response has tried again.
+        found = scrape(server)
+        tries = found['engram_request_seconds_count{method="ExportItems"}']
+        assert found["engram_streams_ended_total"] == tries >= 1
+        assert b"--stall-timeout" in reader.communicate(timeout=LONGEST_WAIT)[1]
+        assert reader.returncode == 3
 
 
 def test_streams_past_the_limit_are_shed_while_the_others_are_busy(tmp_path):
-    with Server(tmp_path / "data", "--max-streams", "1") as server:
+    with one_thread_server(tmp_path, "--max-streams", "1") as server:
         stock = Stock(server.address)
         stock.CreateMemory(spec={"name": "m", "key_bits": 8})
-        requests = queue.Queue()
-        replies = stock.StreamRecall(iter(requests.get, None))
-        for _ in range(2):
-            requests.put({"memory": "m", "cues": texts("0" * 8)})
-            next(replies)
-            assert was_shed(refusal(stock.ExportItems, memory="m"))
-        requests.put(None)
-        assert not list(replies)
+        # A stream that has ended leaves its place free at once.
+        assert len(list(stock.StreamRecall([{"memory": "m", "cues": texts("0" * 8)}] * 2))) == 2
         assert len(list(stock.ExportItems(memory="m"))) == 1
+        with long_call(server, streamed=True):
+            assert was_shed(refusal(stock.ExportItems, memory="m"))
 
 
 def test_an_idle_stream_that_gives_way_is_told_that_nothing_more_was_done(tmp_path):
@@ -257,10 +279,13 @@ def test_an_idle_stream_that_gives_way_is_told_that_nothing_more_was_done(tmp_pa
         stock = Stock(server.address)
         stock.CreateMemory(spec={"name": "m", "key_bits": 8})
         requests = queue.Queue()
-        requests.put({"memory": "m", "items": [ITEM]})
         replies = stock.StreamStore(iter(requests.get, None))
-        next(replies)
+        for _ in range(2):
+            last_request = time.monotonic()
+            requests.put({"memory": "m", "items": [ITEM]})
+            next(replies)
         server.run("export", "m")
+        assert time.monotonic() - last_request >= 2  # a shorter pause counts as busy
         assert was_shed(refusal(list, replies))
         requests.put(None)
 
@@ -271,4 +296,4 @@ def test_sigterm_ends_a_start_that_has_not_finished(tmp_path):
     words = [BIN / "engramd", "--listen", "127.0.0.1:0", "--token-file", "token"]
     with subprocess.Popen(words, cwd=tmp_path, env=ENV) as process, open(tmp_path / "token", "w"):
         process.send_signal(signal.SIGTERM)
-        assert process.wait(timeout=20) == 0
+        assert process.wait(timeout=LONGEST_WAIT) == 0

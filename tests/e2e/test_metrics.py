@@ -2,10 +2,12 @@
 
 import http.client
 import json
+import random
 import re
 import signal
 import socket
 import subprocess
+from contextlib import suppress
 
 import grpc
 import pytest
@@ -78,9 +80,18 @@ def test_a_result_that_spans_responses_counts_once(server, form):
     assert verdicts(server) == {"ambiguous": 2}
 
 
+def free_port():
+    """One that is free, as is the one 10,000 below it. The system hands out neither by itself."""
+    for port in random.sample(range(20000, 32768), 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            socket.create_server(("127.0.0.1", port - 10000)).close()
+            return port
+    raise AssertionError("no port is free")
+
+
 def test_the_default_port_follows_the_servers_and_gives_way(tmp_path, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port = taken.getsockname()[1]
+    port = free_port()
+    with socket.create_server(("127.0.0.1", port)):
         listen = f"127.0.0.1:{port - 10000}"
         monkeypatch.setattr(subprocess, "Popen", with_listen(listen))
         with Server(tmp_path / "a") as server:

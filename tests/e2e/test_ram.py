@@ -13,8 +13,9 @@ import pytest
 from grpc import StatusCode
 from harness import SANITIZED, Server
 from stock import FACTORY, POOL, Stock, texts
-from test_limits import ITEM, refusal, wait_until, was_shed
+from test_limits import ITEM, refusal, was_shed
 from test_metrics import scrape
+from timing import wait_until
 
 MIB = 2**20
 LIMIT = 384 * MIB
@@ -41,11 +42,21 @@ def server(tmp_path):
         check_peak(running)
 
 
+def store_in_turn(stock, memory, items):
+    """A nearly full server sheds a store at once if a merge needs the RAM first. It is repeated."""
+    while True:
+        try:
+            return stock.Store(memory=memory, packed_items=items)
+        except grpc.RpcError as error:
+            if not was_shed(error) or "waited" in error.details():
+                raise
+
+
 def fill(stock, batch, memory="m"):
     """Stores batch(0), batch(1) and so on until one is refused. Returns how many were taken."""
     for number in range(10_000):
         try:
-            stock.Store(memory=memory, packed_items=batch(number))
+            store_in_turn(stock, memory, batch(number))
         except grpc.RpcError as error:
             assert error.code() == StatusCode.RESOURCE_EXHAUSTED, error.details()
             assert "--max-memory" in error.details()
@@ -95,7 +106,7 @@ def test_a_server_filled_with_keys_goes_on_working_and_restarts(server):
     # Replacing needs no more room than there is, since the old items go.
     stock.DeleteItems(memory="m", ids=batch(0)["ids"])
     for number in range(1, batches, 4):
-        assert set(stock.Store(memory="m", packed_items=batch(number, 1000)).fates) == {2}
+        assert set(store_in_turn(stock, "m", batch(number, 1000)).fates) == {2}
     check_peak(server)
     server.restart()
     memory = Stock(server.address).GetMemory(memory="m").memory
@@ -133,8 +144,21 @@ def test_many_calls_that_match_everything_are_all_answered_by_a_full_server(serv
             return reply.packed_results.items.ids[0], len(reply.packed_results.truncated)
         return reply.results[0].matches[0].item.id, sum(r.truncated for r in reply.results)
 
+    answers = []
+
+    def await_turn(turn):
+        """On a slow machine the line outlasts the longest wait, but it must keep moving."""
+        while True:
+            answered = len(answers)
+            try:
+                return answers.append(recall(turn))
+            except grpc.RpcError as error:
+                assert was_shed(error) and "waited" in error.details(), error.details()
+                assert len(answers) > answered
+
     with ThreadPoolExecutor(40) as pool:
-        assert set(pool.map(recall, range(40))) == {(best, 4)}
+        list(pool.map(await_turn, range(40)))
+    assert answers == [(best, 4)] * 40
 
 
 @with_millions_of_items
@@ -278,7 +302,8 @@ def test_a_paused_export_gives_way_when_its_old_revision_fills_the_server(server
     export = Stock(server.address).ExportItems(memory="ballast")
     next(export)
     stock.DropMemory(memory="ballast")
-    assert scrape(server)["engram_ram_working_bytes"] > 0.9 * LIMIT
+    # A merge in progress keeps the memory itself for a moment longer.
+    wait_until(lambda: scrape(server)["engram_ram_working_bytes"] > 0.9 * LIMIT)
     assert fill_with_ballast(stock) == batches
     error = refusal(list, export)
     assert error.code() == StatusCode.UNAVAILABLE

@@ -191,8 +191,9 @@ def test_client_certificates_are_required_once_they_have_an_authority(tmp_path, 
         return "--tls-client-cert", pki / f"{name}.pem", "--tls-client-key", pki / f"{name}.key"
 
     with Server(tmp_path / "data", *tls(pki), "--tls-client-ca", pki / "ca.pem") as server:
-        ask = ("list", "--tls-ca", pki / "ca.pem", "--timeout", "2s")
+        ask = ("list", "--tls-ca", pki / "ca.pem")
         server.run(*ask, *holding("client"))
+        ask += ("--timeout", "2s")
         server.run(*ask, status=3)
         server.run(*ask, *holding("stranger"), status=3)
         server.run(*ask, *holding("client")[:2], status=2)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import grpc
 from stock import Stock
+from timing import LONGEST_WAIT
 
 SECONDS = float(os.environ.get("ENGRAM_TEST_SOAK_SECONDS", 4))
 CLIENTS = 64
@@ -20,6 +21,8 @@ BITS = 256
 BATCH = 16
 ITEMS_EACH = 512
 CALLS_PER_CONNECTION = 500
+# For each client in each fifth of the run, so that the first warms up a slow machine too.
+FEWEST_STEPS = 4
 # A short run is still warming up, and AddressSanitizer holds on to what is freed.
 MOST_GROWTH = float("inf") if "ASAN_OPTIONS" in os.environ else 1.1 if SECONDS >= 60 else 2
 
@@ -44,6 +47,8 @@ class Client:
         self.stock = Stock(self.address)
         options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
         self.stock.channel = grpc.insecure_channel(self.address, options)
+        # Debian's gRPC can misread errno, and fail a first try, while other threads connect too.
+        grpc.channel_ready_future(self.stock.channel).result(LONGEST_WAIT)
         self.methods = {}
 
     def call(self, name, memory="exact", **fields):
@@ -109,10 +114,10 @@ class Client:
     def run(self, until):
         steps = [self.recall, self.get, self.replace, self.delete_and_store]
         steps.append(self.learn_and_complete)
-        while time.monotonic() < until:
+        taken = 0
+        while taken < FEWEST_STEPS or time.monotonic() < until:
             self.random.choices(steps, weights=[50, 15, 15, 18, 2])[0]()
-        self.stock.channel.close()
-        return self.counts
+            taken += 1
 
 
 def resident_mib(process):
@@ -123,21 +128,25 @@ def resident_mib(process):
 def test_many_clients_meet_no_error_and_memory_stays_flat(server):
     server.run("create", "exact", "--key-bits", BITS)
     server.run("create", "delta", "--key-bits", BITS, "--model", "delta")
-    samples = []
+    fifths, peak = [], 0
     with ThreadPoolExecutor(CLIENTS) as pool:
         clients = list(pool.map(lambda number: Client(server.address, number), range(CLIENTS)))
-        until = time.monotonic() + SECONDS
-        runs = [pool.submit(client.run, until) for client in clients]
-        while wait(runs, timeout=SECONDS / 200).not_done:
-            samples.append(resident_mib(server.process))
-    counts = sum((run.result() for run in runs), Counter())
+        for _ in range(5):
+            until = time.monotonic() + SECONDS / 5
+            runs = [pool.submit(client.run, until) for client in clients]
+            samples = [resident_mib(server.process)]
+            while wait(runs, timeout=SECONDS / 200).not_done:
+                samples.append(resident_mib(server.process))
+            for run in runs:
+                run.result()
+            fifths.append(statistics.median(samples))
+            peak = max(peak, *samples)
+    for client in clients:
+        client.stock.channel.close()
+    counts = sum((client.counts for client in clients), Counter())
 
-    fifths = [
-        statistics.median(samples[len(samples) * i // 5 : len(samples) * (i + 1) // 5])
-        for i in range(5)
-    ]
     print(f"{counts.total()} calls in {SECONDS:g} s: {dict(counts)}")
-    print(f"median RSS by fifths: {[round(mib, 1) for mib in fifths]} MiB; peak {max(samples):.1f}")
+    print(f"median RSS by fifths: {[round(mib, 1) for mib in fifths]} MiB; peak {peak:.1f}")
     assert fifths[-1] <= fifths[1] * MOST_GROWTH
     assert server.json("info", "exact")[0]["items"] == CLIENTS * ITEMS_EACH
     assert "error" not in server.log.read_text()

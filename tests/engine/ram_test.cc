@@ -75,7 +75,7 @@ TEST(RamBudget, AWaitingMergeLetsALoneCallFinish) {
         budget, [] { return false; }, Task::Kind::kMerge);
     EXPECT_TRUE(Claim(merge).Resize(most_of_it).ok());
   });
-  while (budget.usage().longest_wait.count() == 0) std::this_thread::yield();
+  AwaitWaiter(budget);
   EXPECT_EQ(claim.Grow(2 * kMiB), absl::OkStatus());
   claim.Shrink(0);
   merging.join();
@@ -176,7 +176,8 @@ TEST_F(MemoryTest, AReplicaUnloadsWhatOthersMadeTooLargeAndLoadsItAgainOnceItFit
   EXPECT_LT(replica->ram().usage().data.held, kMiB);
   ids.resize(35);
   Delete(ids);
-  while (!items_on_replica().ok()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  // It rests after a load that did not fit, and tries again only when it is asked.
+  while (!items_on_replica().ok()) std::this_thread::yield();
   EXPECT_EQ(items_on_replica().value(), 5);
 }
 

@@ -21,28 +21,34 @@ TEST_F(MemoryTest, ACommitOfUnknownOutcomeIsFoundByTheNextWrite) {
 TEST_F(MemoryTest, AStoreThatFindsTheDiskFullDoesNotFailTheDeletesBesideIt) {
   Create({.key_bits = 64});
   RandomKeys random(1, 64, Shape::kUniform);
-  Store(Numbered(random, 0, 5000));
-  std::atomic<int> mixed_groups = 0;
-  journal_->before_commit = [&](std::span<const journal::Revision> revisions) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));  // lets the next group gather
-    const auto adds = std::count_if(revisions.begin(), revisions.end(),
-                                    [](const auto& revision) { return !revision.added.empty(); });
-    mixed_groups += adds != 0 && adds != std::ssize(revisions) ? 1 : 0;
-    return adds == 0 ? absl::OkStatus() : absl::ResourceExhaustedError("full");
-  };
-  std::atomic<size_t> deleted = 0;
-  const auto write = [&] {
-    while (mixed_groups < 5 && deleted < 4000) {
-      EXPECT_EQ(Store({{"new", std::string(64, '1')}}), std::vector<std::string>{"full"});
-      const std::string id = std::to_string(deleted++);
-      EXPECT_EQ(Delete({id}), std::vector<bool>{true});
-    }
-  };
-  std::vector<std::thread> threads(5);
-  for (std::thread& thread : threads) thread = std::thread(write);
-  for (std::thread& thread : threads) thread.join();
-  EXPECT_GE(mixed_groups, 5);
-  EXPECT_EQ(memory_->snapshot()->items().size(), 5000 - deleted);
+  constexpr int kWriters = 8;
+  int mixed_groups = 0;
+  // Writers that are about to submit may still take turns, so only mixed groups count.
+  for (int round = 0; mixed_groups < 5; ++round) {
+    ASSERT_LT(round, 10'000) << "writes do not share groups";
+    journal_->before_commit = [](auto) { return absl::OkStatus(); };
+    Store(Numbered(random, 0, kWriters / 2));
+    std::latch submitting(kWriters);
+    journal_->before_commit = [&](std::span<const journal::Revision> revisions) {
+      submitting.wait();
+      const auto adds = std::count_if(revisions.begin(), revisions.end(),
+                                      [](const auto& revision) { return !revision.added.empty(); });
+      mixed_groups += adds != 0 && adds != std::ssize(revisions) ? 1 : 0;
+      return adds == 0 ? absl::OkStatus() : absl::ResourceExhaustedError("full");
+    };
+    const auto write = [&](int writer) {
+      submitting.count_down();
+      if (writer % 2 == 0) {
+        EXPECT_EQ(Delete({std::to_string(writer / 2)}), std::vector<bool>{true});
+      } else {
+        EXPECT_EQ(Store({{"new", std::string(64, '1')}}), std::vector<std::string>{"full"});
+      }
+    };
+    std::vector<std::thread> threads(kWriters);
+    for (int writer = 0; writer < kWriters; ++writer) threads[writer] = std::thread(write, writer);
+    for (std::thread& thread : threads) thread.join();
+    ASSERT_EQ(memory_->snapshot()->items().size(), 0);
+  }
 }
 
 TEST_F(MemoryTest, RamThatRunsOutAfterACommitIsNotReportedAsARefusal) {

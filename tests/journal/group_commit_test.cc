@@ -3,35 +3,48 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <latch>
 #include <thread>
 #include <vector>
 
 namespace engram::journal {
 namespace {
 
-TEST(GroupCommit, RunsEachJobOnceAndOneGroupAtATime) {
-  GroupCommit<int> commit;
+// Eight threads submit an entry each. No group ends before all of them are about to. Returns the
+// size of the largest group.
+size_t SubmitTogether(GroupCommit<int>& commit) {
+  std::vector<std::thread> threads(8);
+  std::latch submitting(std::ssize(threads));
   std::atomic<int> running = 0;
   size_t largest = 0;
   const auto run = [&](std::span<int* const> group) {
     EXPECT_EQ(++running, 1);
     largest = std::max(largest, group.size());
     for (int* runs : group) ++*runs;
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
+    submitting.wait();
     --running;
   };
-  std::vector<std::thread> threads(8);
   for (std::thread& thread : threads) {
     thread = std::thread([&] {
-      for (int i = 0; i < 100; ++i) {
-        int runs = 0;
-        commit.Submit(runs, run);
-        EXPECT_EQ(runs, 1);
-      }
+      int runs = 0;
+      submitting.count_down();
+      commit.Submit(runs, run);
+      EXPECT_EQ(runs, 1);
     });
   }
   for (std::thread& thread : threads) thread.join();
-  EXPECT_GT(largest, 1);
+  return largest;
+}
+
+TEST(GroupCommit, RunsEachEntryOnceAndOneGroupAtATime) {
+  GroupCommit<int> commit;
+  // Threads that are about to submit may still take turns, so only rounds that shared a group
+  // count.
+  int shared = 0;
+  for (int round = 0; shared < 100; ++round) {
+    ASSERT_LT(round, 100'000) << "entries do not share groups";
+    shared += SubmitTogether(commit) > 1 ? 1 : 0;
+  }
 }
 
 }  // namespace

@@ -11,6 +11,7 @@ import pytest
 import test_guide
 from harness import BIN, ENV
 from PIL import Image
+from timing import with_short_timeout
 
 PAIRS = {"a": ("000111", "110100"), "b": ("101010", "001011"), "c": ("001011", "100110")}
 
@@ -92,13 +93,16 @@ def test_an_empty_value_is_not_taken_for_none(flag):
 
 @pytest.mark.parametrize("listens, cause", [(False, "refused"), (True, "timed out")])
 def test_an_unreachable_server_is_status_3(listens, cause):
+    def ask(timeout):
+        done = engram("list", "--server", address, f"--timeout={timeout}")
+        assert done.returncode == 3
+        assert all(part in done.stderr for part in (f"cannot reach {address}", cause, "--server"))
+
     with socket.create_server(("127.0.0.1", 0)) if listens else socket.socket() as silent:
         if not listens:
             silent.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{silent.getsockname()[1]}"
-        done = engram("list", "--server", address, "--timeout", "0.5")
-    assert done.returncode == 3
-    assert all(part in done.stderr for part in (f"cannot reach {address}", cause, "--server"))
+        with_short_timeout(ask, 0.5)
 
 
 def test_global_flags_stand_anywhere_or_come_from_the_environment(server):
@@ -218,6 +222,7 @@ def test_tags_and_wildcards(server):
     ask = ("recall", "list", "--tag", "x", "a0", "--radius", 0)
     assert ids(*server.json(*ask)) == ["long", "short"]
     assert ids(*server.json(*ask, "--tag", "y")) == ["short"]
+    assert server.run(*ask, "--tag", "", status=2).stderr.startswith("engram: --tag: has 0 bytes")
 
 
 @pytest.mark.parametrize("id", ["[a,b]", "++", "--json", "-x", "-", "{}", "health"])

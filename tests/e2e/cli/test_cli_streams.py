@@ -1,19 +1,22 @@
 """engram on large files, pipes and terminals, and when it is stopped."""
 
 import contextlib
+import fcntl
 import json
-import os
 import pty
 import random
 import re
 import signal
 import subprocess
 import sys
+import termios
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ENV
+from timing import LONGEST_WAIT, wait_until, with_short_timeout
 
 
 def keys(count, seed=0):
@@ -30,7 +33,7 @@ def start(server, *arguments, **streams):
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     command = server.command(*arguments)
     with subprocess.Popen(command, text=True, env=ENV, **pipes | streams) as process:
-        watchdog = threading.Timer(30, process.kill)
+        watchdog = threading.Timer(LONGEST_WAIT, process.kill)
         watchdog.daemon = True
         watchdog.start()
         yield process
@@ -41,6 +44,19 @@ def ask(process, line):
     process.stdin.write(line + "\n")
     process.stdin.flush()
     return json.loads(process.stdout.readline())
+
+
+def unread_bytes(pipe):
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
+
+
+def read_screen(screen):
+    """All that a terminal shows until it is closed, which reading it reports as an error."""
+    text = b""
+    with open(screen, "rb", buffering=0) as shown, contextlib.suppress(OSError):
+        while more := shown.read(4096):
+            text += more
+    return text.decode()
 
 
 def said_stored(text):
@@ -101,10 +117,14 @@ def test_a_slow_pipe_is_answered_line_by_line(server):
 
 
 def test_waiting_for_input_is_no_timeout(server):
-    with start(server, "store", "m", "--file", "-", "--json", "--timeout", "1s") as store:
-        ask(store, keys(2)[0])
-        time.sleep(1.2)
-        assert ask(store, keys(2)[1])["fate"] == "created"
+    def pause_for_longer(timeout):
+        first, second = keys(2, seed=timeout)
+        with start(server, "store", "m", "--file", "-", "--json", "--timeout", timeout) as store:
+            ask(store, first)
+            time.sleep(1.2 * timeout)
+            assert ask(store, second)["fate"] == "created"
+
+    with_short_timeout(pause_for_longer, 0.25)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
@@ -172,16 +192,17 @@ def test_progress_shows_on_a_terminal_only(server, many):
     def export_slowly(errors):
         with start(server, "export", "m", stderr=errors) as export:
             export.stdout.readline()
-            time.sleep(0.2)
+            time.sleep(0.2)  # shorter work shows no bar
             return export.communicate()[1]
 
     server.run("store", "m", "--file", many)
     assert export_slowly(subprocess.PIPE) == ""
     screen, terminal = pty.openpty()
-    export_slowly(terminal)
-    os.close(terminal)
-    with open(screen, "rb") as shown:
-        text = shown.read1().decode()
+    with ThreadPoolExecutor() as pool:
+        shown = pool.submit(read_screen, screen)
+        with open(terminal, "wb") as errors:
+            export_slowly(errors)
+    text = shown.result()
     assert re.match(r"\rexporting \[=* *\] \d+%  [\d,]+ items  [\d,]+/s  \w+ left", text)
     assert text.endswith("\r\x1b[K")
 
@@ -219,10 +240,10 @@ def test_a_doubtful_first_row_of_a_pipe_is_refused_however_late_the_second_comes
     server, first, second, advice
 ):
     server.run("create", "n", "--key-bits", 16)
-    script = f"(echo '{first}'; sleep 0.3; echo '{second}') | \"$@\""
-    store = server.command("store", "n", "--file", "-", "--notation", "int")
-    done = subprocess.run(
-        ["sh", "-c", script, "sh", *store], env=ENV, capture_output=True, text=True
-    )
-    assert (done.returncode, server.json("info", "n")[0]["items"]) == (2, 0)
-    assert advice in done.stderr
+    with start(server, "store", "n", "--file", "-", "--notation", "int") as store:
+        print(first, file=store.stdin, flush=True)
+        wait_until(lambda: unread_bytes(store.stdin) == 0)
+        time.sleep(0.3)  # longer than it would be worth waiting for a row that is on its way
+        _, error = store.communicate(second + "\n")
+    assert (store.returncode, server.json("info", "n")[0]["items"]) == (2, 0)
+    assert advice in error

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from harness import BIN, ENV, Server
 from packaged import engram, run
+from timing import LONGEST_WAIT, wait_until, with_short_timeout
 
 TOKEN = "0123456789abcdef"
 
@@ -80,11 +81,18 @@ def test_a_write_is_repeated_only_if_it_was_shed(relay):
 
 
 def test_a_write_that_is_shed_until_the_timeout_is_not_in_doubt(relay):
-    relay.faults["DropMemory"] = ["shed"] * 1000
-    with engram.Client(relay.address, timeout=1) as client:
-        with pytest.raises(engram.UnavailableError) as caught:
-            client.drop_memory("m")
-        assert caught.value.in_doubt == 0 and relay.calls.count("DropMemory") > 1
+    def drop(timeout):
+        relay.faults["DropMemory"] = ["shed"] * 1000
+        relay.calls.clear()
+        with engram.Client(relay.address, timeout=timeout) as client:
+            try:
+                client.drop_memory("m")
+            except engram.UnavailableError as error:
+                assert error.in_doubt == 0 and relay.calls.count("DropMemory") > 1
+            else:
+                pytest.fail("it was not shed")
+
+    with_short_timeout(drop, 0.5)
 
 
 def test_a_read_is_repeated_and_each_match_comes_once(relay):
@@ -103,14 +111,14 @@ def test_a_read_is_repeated_and_each_match_comes_once(relay):
 
 
 def test_a_server_that_hangs_dies_and_returns(server):
-    with engram.Client(server.address, connect_timeout=20) as client:
+    with engram.Client(server.address, connect_timeout=LONGEST_WAIT) as client:
         memory = client.create_memory("m", key_bits=8)
         memory.store(1, id="a")
-        hasty = client.with_timeout(0.3).memory("m")
+        timeout, hasty = with_short_timeout(lambda t: (t, client.with_timeout(t).memory("m")), 0.3)
         server.pause()
         try:
             for call in (lambda: hasty.recall(1), lambda: hasty.recall_many([1, 2])):
-                with pytest.raises(engram.DeadlineExceededError, match="within 0.3s"):
+                with pytest.raises(engram.DeadlineExceededError, match=f"within {timeout}s"):
                     call()
         finally:
             server.stop(signal.SIGKILL)
@@ -134,17 +142,22 @@ def test_calls_go_round_the_servers_that_are_up(server, relay):
     by_name = other.address.replace("127.0.0.1", "localhost")
     with engram.Client(f"{relay.address},{by_name}") as client:
         memory = client.memory("m")
-        for _ in range(200):
+
+        def both_are_asked():
             memory.recall(0)
-        assert "Recall" in relay.calls and "Recall" in other.calls
+            return "Recall" in relay.calls and "Recall" in other.calls
+
+        wait_until(both_are_asked)
         other.server.stop(0).wait()
         assert [memory.recall(0).verdict for _ in range(4)] == ["no_match"] * 4
         assert memory.store(0).fate == "created"
 
 
-def test_a_server_that_is_not_serving_is_the_last_resort(server, relay):
+def test_a_server_that_is_not_serving_is_the_last_resort(server, relay, monkeypatch):
+    # The client would also resort to it if the other took longer than this to answer.
+    monkeypatch.setattr(engram._connection, "_FIRST_CONTACT_PATIENCE", LONGEST_WAIT)
     sick = Relay(server.address, serving=False)
-    with engram.Client([sick.address, relay.address]) as client:
+    with engram.Client([sick.address, relay.address], connect_timeout=LONGEST_WAIT) as client:
         memory = client.memory("m")
         assert [memory.store(key).fate for key in range(8)] == ["created"] * 8
         assert "Store" not in sick.calls

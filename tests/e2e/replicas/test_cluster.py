@@ -98,6 +98,8 @@ def test_every_call_sees_what_another_replica_just_did(database, start):
 
 def test_one_of_several_rivals_wins(database, start):
     clients = [start(database.url)[1] for _ in range(3)] * 2
+    for client in clients:
+        client.GetServer()  # Debian's gRPC can fail to connect while other threads do too
     with ThreadPoolExecutor(len(clients)) as pool:
         codes = pool.map(
             lambda c: code(c.CreateMemory, spec={"name": "m", "key_bits": 16}), clients

@@ -15,6 +15,7 @@ from packaged import WHEEL
 from packaged import engram as library
 from postgres import Postgres, Replica, free_port, url, wait_until
 from test_metrics import with_listen
+from timing import with_short_timeout
 
 
 def engram(servers, *arguments, status=0):
@@ -55,12 +56,14 @@ def test_replicas_that_are_down_or_cut_off_are_passed_over_until_none_is_left(tm
 
         database.crash()
         wait_until(lambda: not serving(sound))
-        failure = engram(servers, "store", "m", "11111111", "--timeout", "1s", status=3)
-        assert "database" in failure and "--allow-stale" in failure
+
+        def blames_the_database(timeout):
+            for call in ("store", "recall"):
+                failure = engram(servers, call, "m", "11111111", f"--timeout={timeout}", status=3)
+                assert "database" in failure and "--allow-stale" in failure
+
+        with_short_timeout(blames_the_database, 0.3)
         assert "refused Is the server" in sound.run("drop", "m", "--yes", status=3).stderr
-        assert "database" in engram(
-            servers, "recall", "m", "11110000", "--timeout", "300ms", status=3
-        )
         engram(servers, "health", "--timeout", "300ms", status=3)
         for read in ("recall m 11110000", "complete m 1111????", "get m old", "export m"):
             assert "old" in engram(servers, "--allow-stale", *read.split())
