@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Engram VERSION 1.0.0 LANGUAGES C CXX
+project(Engram VERSION 2.0.0 LANGUAGES C CXX
         DESCRIPTION "A networked content-addressable memory")
 
 option(ENGRAM_BUILD_PROGRAMS "Build engramd and engram" ${PROJECT_IS_TOP_LEVEL})
@@ -23,7 +23,6 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                     $<$<BOOL:${ENGRAM_WERROR}>:-Werror>)
-add_compile_definitions(ENGRAM_VERSION="${PROJECT_VERSION}")
 
 find_package(absl CONFIG REQUIRED)
 find_package(gRPC CONFIG REQUIRED)

@@ -11,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 #include "engram/status.h"
+#include "engram/version.h"
 
 namespace engram {
 namespace {

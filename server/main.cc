@@ -15,6 +15,7 @@
 #include "engine/engine.h"
 #include "engine/restore.h"
 #include "engram/status.h"
+#include "engram/version.h"
 #include "flags.h"
 #include "grpc/server.h"
 #include "journal/postgres/postgres_journal.h"

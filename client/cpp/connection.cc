@@ -17,6 +17,7 @@
 #include "credentials.h"
 #include "engram/security.h"
 #include "engram/status.h"
+#include "engram/version.h"
 #include "failure.h"
 #include "target.h"
 

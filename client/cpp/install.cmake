@@ -17,6 +17,7 @@ install(FILES proto/common/engram/limits.h proto/common/engram/notation.h
 install(DIRECTORY proto/engram/v1
         DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/engram COMPONENT development)
 
-write_basic_package_version_file(EngramConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+# A program that was written for release 1 builds with this one.
+write_basic_package_version_file(EngramConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES client/cpp/EngramConfig.cmake ${PROJECT_BINARY_DIR}/EngramConfigVersion.cmake
         DESTINATION ${package_dir} COMPONENT development)

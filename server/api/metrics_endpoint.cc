@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "engram/version.h"
 #include "search/scan.h"
 
 namespace engram::api {

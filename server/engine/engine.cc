@@ -5,6 +5,7 @@
 #include "engine/measure.h"
 #include "engram/limits.h"
 #include "engram/status.h"
+#include "engram/version.h"
 #include "search/parallel.h"
 #include "search/scan.h"
 

@@ -14,6 +14,7 @@
 #include <future>
 
 #include "cpp/support.h"
+#include "engram/version.h"
 
 namespace engram {
 namespace {

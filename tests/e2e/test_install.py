@@ -38,6 +38,11 @@ def test_cmake_install_gives_a_package_that_can_be_moved(server, tmp_path):
     run("protoc", f"-I{prefix / 'include'}", f"-o{tmp_path / 'set'}", "engram/v1/engram.proto")
     run_cpp_example(server, tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
 
+    # Release 1's example asked for its own version.
+    old = "cmake_minimum_required(VERSION 3.25)\nproject(O CXX)\nfind_package(Engram 1.0 REQUIRED)"
+    (tmp_path / "CMakeLists.txt").write_text(old)
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "old", f"-DCMAKE_PREFIX_PATH={prefix}")
+
 
 def test_fetch_content_builds_the_client_alone(server, tmp_path, git_url):
     run_cpp_example(server, tmp_path, f"-DENGRAM_GIT_URL={git_url}")

@@ -10,6 +10,7 @@
 #include "absl/strings/str_replace.h"
 #include "commands/commands.h"
 #include "commands/flags.h"
+#include "engram/version.h"
 
 namespace engram::cli {
 namespace {

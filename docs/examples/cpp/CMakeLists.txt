@@ -6,7 +6,7 @@ if(ENGRAM_GIT_URL)
   FetchContent_Declare(Engram GIT_REPOSITORY ${ENGRAM_GIT_URL} GIT_TAG main)
   FetchContent_MakeAvailable(Engram)
 else()
-  find_package(Engram 1.0 REQUIRED)
+  find_package(Engram 2.0 REQUIRED)
 endif()
 
 add_executable(example example.cc)
