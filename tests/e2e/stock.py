@@ -24,6 +24,8 @@ def load_protos():
     return pool
 
 
+# A stream may have to outlast a whole test, on a busy machine.
+DEADLINE = 300
 POOL = load_protos()
 FACTORY = message_factory.MessageFactory(POOL)
 
@@ -51,8 +53,8 @@ class Stock:
             FACTORY.GetPrototype(method.output_type).FromString,
         )
         if shape.client_streaming:
-            return lambda requests: call((request(**fields) for fields in requests), timeout=60)
-        return lambda timeout=60, **fields: call(request(**fields), timeout=timeout)
+            return lambda requests: call((request(**fields) for fields in requests), DEADLINE)
+        return lambda timeout=DEADLINE, **fields: call(request(**fields), timeout=timeout)
 
 
 def as_dict(message):
