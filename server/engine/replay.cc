@@ -34,7 +34,10 @@ class Replayer {
     for (const journal::Record& record : records) record_bytes_ += record.bytes.size();
     return WhileItFits([&] {
       for (const journal::Record& record : records) {
-        ENGRAM_RETURN_IF_ERROR(builder_->Next().AddRecord(record.bytes, record.sequence));
+        absl::Status status = builder_->Next().AddRecord(record.bytes, record.sequence);
+        // The journal names the memory in a DataLoss.
+        if (absl::IsDataLoss(status)) return status;
+        if (!status.ok()) return At("memory " + Quoted(from_.spec().name), status);
       }
       // The open list may be copied as it grows, and again as it becomes a segment.
       const Extent& open = builder_->open();
@@ -105,6 +108,7 @@ absl::StatusOr<std::shared_ptr<const Snapshot>> Replay(journal::Journal& journal
                                                        const std::shared_ptr<const Snapshot>& from,
                                                        Task& task, Claim& ram) {
   Replayer replayer(*from, task, ram);
+  // It takes no rewritten records, so the journal answers OutOfRange if there are any.
   const journal::ChangeReader reader{
       .removed = [&](std::span<const uint64_t> sequences) { return replayer.Remove(sequences); },
       .added = [&](std::span<const journal::Record> records) { return replayer.Add(records); }};

@@ -58,8 +58,7 @@ absl::Status Undo(Journal& journal) {
 }
 
 absl::Status Copy(const Verified& backup, Journal& journal) {
-  ENGRAM_ASSIGN_OR_RETURN(StoredMemory marker,
-                          journal.Create({.name = kRestoreMarker, .key_bits = 1}));
+  ENGRAM_ASSIGN_OR_RETURN(StoredMemory marker, journal.Create(journal::RestoreMarkerSpec()));
   const std::vector<std::string_view> names(backup.names.begin(), backup.names.end());
   ENGRAM_RETURN_IF_ERROR(Append(journal, marker, names));
   StoredMemory memory;

@@ -36,6 +36,11 @@ inline char* PutChecksum(uint32_t checksum, char* out) {
   return out + kChecksumBytes;
 }
 
+inline void AppendVarint(uint64_t value, std::string& out) {
+  char bytes[kMaxVarintBytes];
+  out.append(bytes, PutVarint(value, bytes) - bytes);
+}
+
 // Each Take removes what it read from the front of `in`.
 
 inline bool TakeVarint(std::string_view& in, uint64_t& value) {
@@ -57,21 +62,31 @@ inline uint32_t TakeChecksum(std::string_view& in) {
   return checksum;
 }
 
-// A sealed list: a checksum, then the numbers that it covers.
+// Sealed bytes: a checksum, and then the bytes that it covers.
+inline std::string SealBytes(std::string_view bytes, uint64_t seed) {
+  std::string sealed(kChecksumBytes, '\0');
+  PutChecksum(Checksum(bytes, seed), sealed.data());
+  return sealed.append(bytes);
+}
+
+// Removes the checksum. False if the bytes are damaged.
+inline bool UnsealBytes(std::string_view& sealed, uint64_t seed) {
+  if (sealed.size() < kChecksumBytes) return false;
+  const uint32_t checksum = TakeChecksum(sealed);
+  return checksum == Checksum(sealed, seed);
+}
+
+// A sealed list: sealed bytes that are varints.
 inline std::string Seal(std::span<const uint64_t> numbers, uint64_t seed) {
-  std::string sealed(kChecksumBytes + numbers.size() * kMaxVarintBytes, '\0');
-  char* end = sealed.data() + kChecksumBytes;
+  std::string bytes(numbers.size() * kMaxVarintBytes, '\0');
+  char* end = bytes.data();
   for (const uint64_t number : numbers) end = PutVarint(number, end);
-  sealed.resize(end - sealed.data());
-  PutChecksum(Checksum(std::string_view{sealed}.substr(kChecksumBytes), seed), sealed.data());
-  return sealed;
+  return SealBytes({bytes.data(), end}, seed);
 }
 
 // Nothing if the list is damaged.
 inline std::optional<std::vector<uint64_t>> Unseal(std::string_view sealed, uint64_t seed) {
-  if (sealed.size() < kChecksumBytes) return std::nullopt;
-  const uint32_t checksum = TakeChecksum(sealed);
-  if (checksum != Checksum(sealed, seed)) return std::nullopt;
+  if (!UnsealBytes(sealed, seed)) return std::nullopt;
   std::vector<uint64_t> numbers;
   while (!sealed.empty()) {
     if (!TakeVarint(sealed, numbers.emplace_back())) return std::nullopt;

@@ -38,6 +38,25 @@ struct StoredMemory {
   Position position;
 };
 
+// An encoded item (record.h) and its number. One that comes from a journal has passed its checksum.
+struct Record {
+  uint64_t sequence = 0;
+  std::string_view bytes;
+};
+
+// One of `count` equal ranges of the hashes of ids (record::IdHash), counted from 0.
+struct Shard {
+  // The index of the range that holds a hash.
+  static uint32_t Of(uint32_t hash, uint32_t count) { return uint64_t{hash} * count >> 32; }
+
+  bool Holds(uint32_t hash) const { return Of(hash, count) == index; }
+  uint32_t lowest_hash() const { return ((uint64_t{index} << 32) + count - 1) / count; }
+  uint32_t highest_hash() const { return (((uint64_t{index} + 1) << 32) - 1) / count; }
+
+  uint32_t index = 0;
+  uint32_t count = 1;
+};
+
 // One atomic change to a memory.
 struct Revision {
   // Where the memory then stands.
@@ -47,16 +66,14 @@ struct Revision {
   Position from;
   // The numbers of live items, ascending.
   std::vector<uint64_t> removed;
-  // Encoded items, opaque to the journal, numbered from from.next_sequence.
+  // Encoded items, numbered from from.next_sequence. The journal looks only at their ids.
   std::vector<std::string_view> added;
   // Random, unless the writer created the memory and is the only one to have written to it.
   uint64_t stamp = 0;
-};
-
-// An encoded item whose checksum has been verified.
-struct Record {
-  uint64_t sequence = 0;
-  std::string_view bytes;
+  // New records for live items, which keep their numbers and so their age. Each must keep its id.
+  std::vector<Record> rewritten;
+  // The hash of the id of each item in `removed`. An exclusive journal does not need them.
+  std::vector<uint32_t> removed_hashes;
 };
 
 // Receives what changed. The spans and the bytes last only for the call. An error ends the read.
@@ -65,6 +82,11 @@ struct ChangeReader {
   std::function<absl::Status(std::span<const uint64_t> sequences)> removed;
   // Called with the live items that are new to the reader, oldest first, some at a time.
   std::function<absl::Status(std::span<const Record> records)> added;
+  // Called before `added`, in the same way, with the new records of items that the reader holds. A
+  // reader that leaves this null is told to start again if there are any.
+  std::function<absl::Status(std::span<const Record> records)> rewritten;
+  // The items that the reader wants. A reader that changes its shard must start again.
+  Shard shard;
 };
 
 // The durable truth: every memory's specification and live items. All methods are thread-safe, and
@@ -97,11 +119,19 @@ class Journal {
     return std::nullopt;
   }
 
-  // AlreadyExists if the name is taken.
+  // AlreadyExists if the name is taken, and InvalidArgument if CheckSpec refuses.
   virtual absl::StatusOr<StoredMemory> Create(const MemorySpec& spec) = 0;
 
   // NotFound if there is no such memory.
   virtual absl::Status Drop(MemoryId memory) = 0;
+
+  // Gives a memory another name in one step, and keeps its id and position. NotFound if no memory
+  // is named `from`. AlreadyExists if one is named `to`, unless `replace` is set and that is
+  // another memory, which the same step then drops.
+  virtual absl::Status Rename(std::string_view /*from*/, std::string_view /*to*/,
+                              bool /*replace*/) {
+    return absl::UnimplementedError("this journal cannot rename a memory");
+  }
 
   // Commits consecutive revisions, all or none. It is a compare-and-swap: Aborted if the memory
   // does not stand at the first one's `from`, NotFound if it was dropped.
@@ -117,7 +147,7 @@ class Journal {
 
   // Reads, from one consistent state, what takes a reader at `from` to the present, and returns the
   // present position. From {0, 0} that is every live item. OutOfRange, before any call to `reader`,
-  // if the journal cannot tell (it no longer keeps the deletions since then, or never stood at
+  // if the journal cannot tell (it no longer keeps the changes since then, or never stood at
   // `from`): start again from {0, 0}. NotFound if the memory was dropped. Lost items show only at
   // the end, so discard what a failed read delivered.
   virtual absl::StatusOr<Position> Read(MemoryId memory, Position from,

@@ -1,23 +1,44 @@
 #include "journal/record.h"
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
 #include <algorithm>
 #include <cstring>
 
 #include "absl/strings/escaping.h"
 #include "engram/limits.h"
+#include "journal/coding.h"
 
 namespace engram::record {
 namespace {
 
 constexpr size_t kLengthBytes = sizeof(uint32_t);
+// Marks a length as that of the parts. No payload is so long.
+constexpr uint32_t kPartsMark = uint32_t{1} << 31;
+constexpr uint64_t kIdHashSeed = 0x456e6772;  // "Engr"
 
 uint32_t LengthAt(std::string_view bytes) {
   uint32_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
   return length;
+}
+
+void AppendLength(uint32_t length, std::string& out) {
+  out.append(reinterpret_cast<const char*>(&length), kLengthBytes);
+}
+
+// How many bytes at the start of the extras belong to the parts, their size included.
+size_t PartsBytes(std::string_view extras) {
+  if (extras.size() < kLengthBytes || LengthAt(extras) < kPartsMark) return 0;
+  return kLengthBytes + (LengthAt(extras) - kPartsMark);
+}
+
+bool AreWellFormed(std::string_view parts) {
+  PartKind last{};
+  do {
+    const std::optional<Part> part = Details::PopPart(parts);
+    if (!part || part->kind <= last) return false;
+    last = part->kind;
+  } while (!parts.empty());
+  return true;
 }
 
 bool IsHashId(std::string_view id) {
@@ -72,10 +93,21 @@ void AppendHashId(std::string_view patterns_and_extras, std::string& out) {
   out.append(reinterpret_cast<const char*>(hash.digest), sizeof(hash.digest));
 }
 
+void AppendParts(std::span<const Part> parts, std::string& out) {
+  if (parts.empty()) return;
+  std::string encoded;
+  for (const Part& part : parts) {
+    encoded += static_cast<char>(part.kind);
+    journal::AppendVarint(part.bytes.size(), encoded);
+    encoded += part.bytes;
+  }
+  AppendLength(kPartsMark + encoded.size(), out);
+  out += encoded;
+}
+
 void AppendExtras(const Item& item, std::string& out) {
   if (item.payload.empty() && item.tags.empty()) return;
-  const auto length = static_cast<uint32_t>(item.payload.size());
-  out.append(reinterpret_cast<const char*>(&length), kLengthBytes);
+  AppendLength(item.payload.size(), out);
   out += item.payload;
   absl::InlinedVector<std::string_view, 8> tags(item.tags.begin(), item.tags.end());
   std::sort(tags.begin(), tags.end());
@@ -86,10 +118,20 @@ void AppendExtras(const Item& item, std::string& out) {
   }
 }
 
+uint32_t IdHash(std::string_view details) {
+  const std::string_view id = details.empty() ? details : Details(details).encoded_id();
+  return journal::Checksum(id, kIdHashSeed);
+}
+
 bool Details::IsWellFormed() const {
   if (bytes_.empty()) return false;
   if (bytes_.size() <= (bytes_[0] == 0 ? 16U : static_cast<uint8_t>(bytes_[0]))) return false;
-  const std::string_view rest = extras();
+  if (!has_extras()) return true;
+  if (const size_t parts = PartsBytes(extras());
+      parts != 0 && (parts > extras().size() || !AreWellFormed(encoded_parts()))) {
+    return false;
+  }
+  const std::string_view rest = payload_and_tags();
   if (rest.empty()) return true;
   if (rest.size() < kLengthBytes || rest.size() - kLengthBytes < LengthAt(rest)) return false;
   for (std::string_view tags = encoded_tags(); !tags.empty(); PopTag(tags)) {
@@ -113,13 +155,31 @@ void Details::CopyId(std::string& id) const {
   }
 }
 
+std::optional<Part> Details::PopPart(std::string_view& parts) {
+  if (parts.empty()) return std::nullopt;
+  const auto kind = static_cast<PartKind>(parts.front());
+  parts.remove_prefix(1);
+  uint64_t size = 0;
+  if (!journal::TakeVarint(parts, size) || size > parts.size()) return std::nullopt;
+  const Part part{kind, parts.substr(0, size)};
+  parts.remove_prefix(size);
+  return part;
+}
+
+std::string_view Details::encoded_parts() const {
+  const std::string_view parts = extras().substr(0, PartsBytes(extras()));
+  return parts.empty() ? parts : parts.substr(kLengthBytes);
+}
+
+std::string_view Details::payload_and_tags() const { return extras().substr(PartsBytes(extras())); }
+
 std::string_view Details::payload() const {
-  const std::string_view rest = extras();
+  const std::string_view rest = payload_and_tags();
   return rest.empty() ? rest : rest.substr(kLengthBytes, LengthAt(rest));
 }
 
 std::string_view Details::encoded_tags() const {
-  const std::string_view rest = extras();
+  const std::string_view rest = payload_and_tags();
   return rest.empty() ? rest : rest.substr(kLengthBytes + LengthAt(rest));
 }
 

@@ -2,6 +2,7 @@
 #define ENGRAM_SERVER_JOURNAL_RESTORE_MARKER_H_
 
 #include "absl/status/status.h"
+#include "engram/types.h"
 
 namespace engram::journal {
 
@@ -9,6 +10,8 @@ namespace engram::journal {
 // name, which no user can give. Its records are the names being restored, and dropping it is the
 // one step that makes the restore count.
 inline constexpr char kRestoreMarker[] = ".restore";
+
+inline MemorySpec RestoreMarkerSpec() { return {.name = kRestoreMarker, .key_bits = 1}; }
 
 // Why a journal that has the marker is not served.
 inline absl::Status PartialRestore() {

@@ -1,4 +1,4 @@
-// A run is a row's worth of one memory's items, oldest first, each with its own checksum. Nothing
+// A run is a row's worth of one lane's items, oldest first, each with its own checksum. Nothing
 // here depends on the database that keeps the rows. docs/storage.md has the bytes.
 
 #ifndef ENGRAM_SERVER_JOURNAL_RUN_H_
@@ -35,7 +35,7 @@ struct Tally {
 uint32_t ItemChecksum(MemoryId memory, const Record& record);
 
 struct Run {
-  // Its items are numbered from here up, and below the next run's `first`.
+  // Its items are numbered from here up, and below the `first` of the lane's next run.
   uint64_t first = 0;
   std::string bytes;
 };

@@ -1,6 +1,7 @@
 #include "journal/run_edit.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -21,12 +22,13 @@ absl::Status Missing(uint64_t sequence) {
 }
 
 // Neighbouring runs, and those that take their place.
-struct Rewrite {
+struct Replacement {
   std::vector<uint64_t> old_firsts;
   std::vector<Run> runs;
-  std::span<const uint64_t> still_to_remove;
+  std::span<const ItemEdit> still_to_do;
   Tally tally;
-  uint64_t removed_bytes = 0;
+  uint64_t changed_bytes = 0;
+  size_t runs_with_rewrites = 0;  // among the old ones
 };
 
 class Editor {
@@ -34,29 +36,36 @@ class Editor {
   Editor(RunTable& table, MemoryId memory, RunShape shape)
       : table_(table), memory_(memory), shape_(shape) {}
 
-  absl::Status Append(std::span<const Revision> revisions, std::span<const uint64_t> skipped,
-                      Tally& tally);
-  absl::Status Remove(std::span<const uint64_t> removed, Tally& tally);
+  // `edits` are those to the added items.
+  absl::Status Append(std::span<const Record> added, std::span<const ItemEdit> edits, Tally& tally);
+  absl::Status Change(std::span<const ItemEdit> edits, Tally& tally);
   absl::Status Repack(std::span<const uint64_t> firsts);
 
-  uint64_t changed_bytes() const { return changed_bytes_; }
+  Edited Finish() && { return std::move(edited_); }
 
  private:
   // Needs at least one new run, and the first to start where the first old one does.
   absl::Status Replace(std::span<const uint64_t> old_firsts, std::span<Run> runs);
-  // Whether the run just loaded has no item but those in `removed`.
-  bool IsEmptiedBy(std::span<const uint64_t> removed) const {
-    return removed.size() >= items_.records.size() &&
-           std::equal(items_.records.begin(), items_.records.end(), removed.begin(),
-                      [](const Record& record, uint64_t gone) { return record.sequence == gone; });
+  // Whether the edits start by removing every item of the run just loaded.
+  bool IsEmptiedBy(std::span<const ItemEdit> edits) const {
+    return edits.size() >= items_.records.size() &&
+           std::equal(items_.records.begin(), items_.records.end(), edits.begin(),
+                      [](const Record& record, const ItemEdit& edit) {
+                        return record.sequence == edit.sequence && !edit.record;
+                      });
+  }
+  void PackNew(const Record& record, RunPacker& packer, Tally& tally) const {
+    const uint32_t checksum = ItemChecksum(memory_, record);
+    packer.Add(record, checksum);
+    tally.Add(checksum);
   }
   void PackLoaded(RunPacker& packer) const {
     for (size_t i = 0; i < items_.records.size(); ++i) {
       packer.Add(items_.records[i], items_.checksums[i]);
     }
   }
-  absl::StatusOr<Rewrite> PlanRewrite(std::span<const uint64_t> removed, Tally tally,
-                                      size_t max_runs);
+  void PackEdited(RunPacker& packer, Replacement& plan) const;
+  absl::StatusOr<Replacement> Plan(std::span<const ItemEdit> edits, Tally tally, size_t max_runs);
 
   // Follows a load into run_ by filling items_.
   absl::StatusOr<bool> Unpacked(absl::StatusOr<bool> found) {
@@ -68,59 +77,61 @@ class Editor {
   RunTable& table_;
   const MemoryId memory_;
   const RunShape shape_;
-  uint64_t changed_bytes_ = 0;
+  Edited edited_;
   Run run_;
   UnpackedRun items_;
 };
 
-absl::Status Editor::Append(std::span<const Revision> revisions, std::span<const uint64_t> skipped,
+absl::Status Editor::Append(std::span<const Record> added, std::span<const ItemEdit> edits,
                             Tally& tally) {
-  const auto adds = [](const Revision& revision) { return !revision.added.empty(); };
-  if (std::none_of(revisions.begin(), revisions.end(), adds)) return absl::OkStatus();
-
-  uint64_t sequence = revisions.front().from.next_sequence;
-  ENGRAM_ASSIGN_OR_RETURN(const bool has_last, Unpacked(table_.LoadHolder(sequence, run_)));
+  const uint64_t first = added.front().sequence;
+  ENGRAM_ASSIGN_OR_RETURN(const bool has_last, Unpacked(table_.LoadHolder(first, run_)));
   const bool extends = has_last && run_.bytes.size() < shape_.page;
-  RunPacker packer(shape_, extends ? run_.first : sequence);
-  if (extends) PackLoaded(packer);
+  RunPacker packer(shape_, extends ? run_.first : first);
+  if (extends) {
+    PackLoaded(packer);
+    edited_.firsts.push_back(run_.first);
+  }
   const auto put = [&](std::vector<Run> runs) {
     const bool last_was_full = extends && !runs.empty() && runs.front().first == run_.first &&
                                runs.front().bytes.size() == run_.bytes.size();
     return table_.Put(std::span(runs).subspan(last_was_full ? 1 : 0));
   };
-  uint64_t put_at = changed_bytes_ + kBytesPerPut;
-  for (const Revision& revision : revisions) {
-    for (const std::string_view bytes : revision.added) {
-      const Record record{sequence++, bytes};
-      if (!skipped.empty() && skipped.front() == record.sequence) {
-        skipped = skipped.subspan(1);
-        continue;
-      }
-      const uint32_t checksum = ItemChecksum(memory_, record);
-      packer.Add(record, checksum);
-      tally.Add(checksum);
-      changed_bytes_ += bytes.size();
-      if (changed_bytes_ >= put_at) {
-        ENGRAM_RETURN_IF_ERROR(put(packer.TakeFull()));
-        put_at = changed_bytes_ + kBytesPerPut;
-      }
+  uint64_t put_at = edited_.bytes + kBytesPerPut;
+  for (Record record : added) {
+    if (!edits.empty() && edits.front().sequence == record.sequence) {
+      const std::optional<std::string_view> rewritten = edits.front().record;
+      edits = edits.subspan(1);
+      if (!rewritten) continue;
+      record.bytes = *rewritten;
+    }
+    PackNew(record, packer, tally);
+    edited_.bytes += record.bytes.size();
+    if (edited_.bytes >= put_at) {
+      ENGRAM_RETURN_IF_ERROR(put(packer.TakeFull()));
+      put_at = edited_.bytes + kBytesPerPut;
     }
   }
+  if (!edits.empty()) return Missing(edits.front().sequence);
   return put(std::move(packer).Finish());
 }
 
-absl::Status Editor::Remove(std::span<const uint64_t> removed, Tally& tally) {
-  while (!removed.empty()) {
-    ENGRAM_ASSIGN_OR_RETURN(Rewrite rewrite, PlanRewrite(removed, tally, kMaxRepacked));
-    if (rewrite.old_firsts.size() > 1 && rewrite.runs.size() >= rewrite.old_firsts.size()) {
+absl::Status Editor::Change(std::span<const ItemEdit> edits, Tally& tally) {
+  while (!edits.empty()) {
+    ENGRAM_ASSIGN_OR_RETURN(Replacement plan, Plan(edits, tally, kMaxRepacked));
+    if (plan.old_firsts.size() > 1 && plan.runs.size() >= plan.old_firsts.size() &&
+        plan.runs_with_rewrites <= 1) {
       // It would save no row, so the neighbours are left alone.
-      ENGRAM_ASSIGN_OR_RETURN(rewrite, PlanRewrite(removed, tally, 1));
+      ENGRAM_ASSIGN_OR_RETURN(plan, Plan(edits, tally, 1));
     }
-    ENGRAM_RETURN_IF_ERROR(rewrite.runs.empty() ? table_.EraseEmptied(run_)
-                                                : Replace(rewrite.old_firsts, rewrite.runs));
-    removed = rewrite.still_to_remove;
-    tally = rewrite.tally;
-    changed_bytes_ += rewrite.removed_bytes;
+    if (plan.runs_with_rewrites > 0 || plan.old_firsts.size() > 1 || plan.runs.size() > 1) {
+      for (const Run& run : plan.runs) edited_.firsts.push_back(run.first);
+    }
+    ENGRAM_RETURN_IF_ERROR(plan.runs.empty() ? table_.EraseEmptied(run_)
+                                             : Replace(plan.old_firsts, plan.runs));
+    edits = plan.still_to_do;
+    tally = plan.tally;
+    edited_.bytes += plan.changed_bytes;
   }
   return absl::OkStatus();
 }
@@ -141,51 +152,65 @@ absl::Status Editor::Replace(std::span<const uint64_t> old_firsts, std::span<Run
   return table_.Put(runs);
 }
 
-// Starts at the run that holds removed.front(), and takes in the next while the last is thin. If
-// that first run is emptied, it stays loaded and there are no new runs.
-absl::StatusOr<Rewrite> Editor::PlanRewrite(std::span<const uint64_t> removed, Tally tally,
-                                            size_t max_runs) {
-  const uint64_t wanted = removed.front();
+// Packs the run just loaded as the edits leave it, and takes those edits off the plan's list.
+void Editor::PackEdited(RunPacker& packer, Replacement& plan) const {
+  std::span<const ItemEdit>& edits = plan.still_to_do;
+  bool rewrote = false;
+  for (size_t i = 0; i < items_.records.size(); ++i) {
+    const Record& old = items_.records[i];
+    if (edits.empty() || edits.front().sequence != old.sequence) {
+      packer.Add(old, items_.checksums[i]);
+      continue;
+    }
+    plan.tally.Remove(items_.checksums[i]);
+    plan.changed_bytes += old.bytes.size();
+    if (const std::optional<std::string_view> record = edits.front().record) {
+      PackNew({old.sequence, *record}, packer, plan.tally);
+      plan.changed_bytes += record->size();
+      rewrote = true;
+    }
+    edits = edits.subspan(1);
+  }
+  plan.old_firsts.push_back(run_.first);
+  if (rewrote) ++plan.runs_with_rewrites;
+}
+
+// Starts at the run that holds the first edit's item, and takes in the next while the last is thin.
+// If that first run is emptied, it stays loaded and there are no new runs.
+absl::StatusOr<Replacement> Editor::Plan(std::span<const ItemEdit> edits, Tally tally,
+                                         size_t max_runs) {
+  const uint64_t wanted = edits.front().sequence;
   ENGRAM_ASSIGN_OR_RETURN(bool found, Unpacked(table_.LoadHolder(wanted, run_)));
-  std::vector<uint64_t> old_firsts;
-  uint64_t removed_bytes = 0;
+  Replacement plan{.still_to_do = edits, .tally = tally};
   RunPacker packer(shape_, run_.first);
   while (found) {
-    old_firsts.push_back(run_.first);
-    for (size_t i = 0; i < items_.records.size(); ++i) {
-      if (!removed.empty() && removed.front() == items_.records[i].sequence) {
-        removed = removed.subspan(1);
-        tally.Remove(items_.checksums[i]);
-        removed_bytes += items_.records[i].bytes.size();
-      } else {
-        packer.Add(items_.records[i], items_.checksums[i]);
-      }
-    }
+    PackEdited(packer, plan);
     if (packer.runs() == 0 || packer.runs() >= max_runs ||
         packer.last_run_bytes() >= shape_.thin()) {
       break;
     }
     ENGRAM_ASSIGN_OR_RETURN(found, Unpacked(table_.LoadNext(run_)));
     // A large run is not worth moving, and one that is emptied has a cheaper way to go.
-    if (run_.bytes.size() > shape_.page || IsEmptiedBy(removed)) break;
+    if (run_.bytes.size() > shape_.page || IsEmptiedBy(plan.still_to_do)) break;
   }
-  if (!removed.empty() && removed.front() == wanted) return Missing(wanted);
-  return Rewrite{std::move(old_firsts), std::move(packer).Finish(), removed, tally, removed_bytes};
+  if (plan.still_to_do.size() == edits.size()) return Missing(wanted);
+  plan.runs = std::move(packer).Finish();
+  return plan;
 }
 
 }  // namespace
 
-absl::StatusOr<uint64_t> EditRuns(RunTable& table, std::span<const Revision> revisions,
-                                  std::span<const uint64_t> removed, MemoryState& state) {
-  if (revisions.empty()) return 0;
-  Editor editor(table, state.memory.id, table.shape());
+absl::StatusOr<Edited> EditRuns(RunTable& table, MemoryId memory, const LaneEdit& lane,
+                                Tally& tally) {
+  Editor editor(table, memory, table.shape());
+  const uint64_t first_added = lane.added.empty() ? UINT64_MAX : lane.added.front().sequence;
+  const auto unwritten = std::ranges::lower_bound(lane.edits, first_added, {}, &ItemEdit::sequence);
   // Removing comes first, so that new items take the pages that it frees.
-  const auto unwritten =
-      std::lower_bound(removed.begin(), removed.end(), revisions.front().from.next_sequence);
-  ENGRAM_RETURN_IF_ERROR(state.Named(editor.Remove({removed.begin(), unwritten}, state.tally)));
-  ENGRAM_RETURN_IF_ERROR(
-      state.Named(editor.Append(revisions, {unwritten, removed.end()}, state.tally)));
-  return editor.changed_bytes();
+  ENGRAM_RETURN_IF_ERROR(editor.Change({lane.edits.begin(), unwritten}, tally));
+  if (!lane.added.empty()) {
+    ENGRAM_RETURN_IF_ERROR(editor.Append(lane.added, {unwritten, lane.edits.end()}, tally));
+  }
+  return std::move(editor).Finish();
 }
 
 absl::Status RepackRuns(RunTable& table, MemoryId memory, std::span<const uint64_t> firsts,

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "journal/memory_state.h"
@@ -13,7 +14,7 @@
 
 namespace engram::journal {
 
-// The rows that hold one memory's runs. EditRuns works from the oldest to the newest, and goes back
+// The rows that hold one lane's runs. EditRuns works from the oldest to the newest, and goes back
 // to a row that it changed only to extend the last.
 class RunTable {
  public:
@@ -33,10 +34,16 @@ class RunTable {
   virtual absl::Status Put(std::span<Run> runs) = 0;
 };
 
-// Applies the revisions, and keeps state.tally in step. `removed` is all that they remove,
-// ascending. Returns the bytes of the records that it added and removed.
-absl::StatusOr<uint64_t> EditRuns(RunTable& table, std::span<const Revision> revisions,
-                                  std::span<const uint64_t> removed, MemoryState& state);
+struct Edited {
+  uint64_t bytes = 0;  // of the records that were added, removed and rewritten
+  // The runs, apart from wholly new ones, that were given new, rewritten or moved items. A reader
+  // that is behind finds all that it lacks in those and in the runs that start past its position.
+  std::vector<uint64_t> firsts;
+};
+
+// Applies a commit to one lane, and keeps that lane's tally in step.
+absl::StatusOr<Edited> EditRuns(RunTable& table, MemoryId memory, const LaneEdit& lane,
+                                Tally& tally);
 
 // Packs the items of neighbouring runs, which start at `firsts`, into runs of another shape.
 absl::Status RepackRuns(RunTable& table, MemoryId memory, std::span<const uint64_t> firsts,

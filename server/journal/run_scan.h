@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "journal/memory_state.h"
 #include "journal/run.h"
+#include "journal/run_merger.h"
 
 namespace engram::journal {
 
@@ -15,25 +17,34 @@ namespace engram::journal {
 // against the memory's state.
 class RunScan {
  public:
-  RunScan(const MemoryState& state, Position from, const ChangeReader& reader)
-      : state_(state), from_(from.next_sequence), reader_(reader) {}
+  RunScan(const MemoryState& state, Position from, const ChangeReader& reader);
 
-  // Takes what was removed since `from`, ascending.
-  absl::Status Start(std::span<const uint64_t> removed);
-  // Takes each run in order, from the one that would hold from.next_sequence. Its errors are left
-  // for the caller to name, along with the database's own.
-  absl::Status Add(uint64_t first, std::string_view bytes);
+  // Takes what has happened since `from` in the lanes that the reader's shard overlaps.
+  absl::Status Start(Missed missed);
+  // After Start, the number of the oldest item that the reader may lack.
+  uint64_t oldest_wanted() const { return rewritten_.empty() ? from_ : rewritten_.front(); }
+  // Takes, in order of `first`, every run of those lanes that holds something that the reader
+  // lacks. Others do no harm. Its errors are left for the caller to name, along with the database's
+  // own.
+  absl::Status Add(uint64_t lane, uint64_t first, std::string_view bytes);
   // The present position, unless items were missing or came back.
-  absl::StatusOr<Position> Finish() const;
+  absl::StatusOr<Position> Finish();
 
  private:
+  absl::Status Deliver(std::span<const Record> records) const;
+  absl::Status DeliverBelow(uint64_t end);
+
   const MemoryState& state_;
+  const Lanes lanes_;
   const uint64_t from_;
   const ChangeReader& reader_;
-  uint64_t unseen_removed_ = 0;
-  uint64_t next_ = 0;
+  std::vector<uint64_t> rewritten_;  // the live items below from_ that were, ascending
+  Tally expected_;
   Tally found_;
+  uint64_t last_first_ = 0;
+  std::vector<uint64_t> next_;  // for each lane, the number after that of its last item
   UnpackedRun items_;
+  RunMerger merger_;
 };
 
 }  // namespace engram::journal

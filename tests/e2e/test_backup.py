@@ -19,6 +19,12 @@ FORMAT_1 = bytes.fromhex(
     "b2016102000000686901740879aaa267dbba25451000000001000000000000000100000000000000"
     "8e621ee300908013"
 )
+# The same memory in format 2.
+FORMAT_2 = bytes.fromhex(
+    "454e4752414d424b020000004d090000000a016d10011808280226f81ee98a92486c490c0000000b"
+    "b201610200000068690174c2ae64d342f59f8d451000000001000000000000000100000000000000"
+    "ea462003e9cc2aa8"
+)
 # LeakSanitizer cannot work in a traced process.
 STRACE = ["strace", "-E", "LSAN_OPTIONS=detect_leaks=0"]
 
@@ -107,15 +113,16 @@ def test_an_empty_server_has_a_backup_too(server):
     assert engramd("restore", "file", "--data", "copy") == "restored 0 memories, 0 items\n"
 
 
-def test_format_1_is_read_and_written_as_documented(tmp_path):
+def test_format_1_is_read_and_format_2_is_written_as_documented(tmp_path):
     (tmp_path / "old").write_bytes(FORMAT_1)
     engramd("restore", "old", "--data", "data")
     with Server(tmp_path / "data") as server:
         item = {"id": "a", "key": "10110010", "payload": "hi", "tags": ["t"]}
         assert server.json("export", "m") == [item]
         server.run("backup", "new")
-    assert (tmp_path / "new").read_bytes() == FORMAT_1
-    assert frames(FORMAT_1)[1:] == [
+    assert (tmp_path / "new").read_bytes() == FORMAT_2
+    assert frames(FORMAT_2) == frames(FORMAT_1)
+    assert frames(FORMAT_2)[1:] == [
         (b"I", b"\x0b\xb2\x01a\x02\0\0\0hi\x01t"),
         (b"E", struct.pack("<QQ", 1, 1)),
     ]
@@ -123,7 +130,7 @@ def test_format_1_is_read_and_written_as_documented(tmp_path):
 
 def frames(data):
     """The kind and body of each frame."""
-    assert data[:12] == b"ENGRAMBK\1\0\0\0"
+    assert data[:12] in (b"ENGRAMBK\1\0\0\0", b"ENGRAMBK\2\0\0\0")
     found, at = [], 12
     while at < len(data):
         kind, size = struct.unpack_from("<cI", data, at)

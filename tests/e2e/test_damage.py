@@ -1,7 +1,5 @@
-"""Data that engramd cannot vouch for is refused by name, and data of format 1 opens whole."""
+"""Data that engramd cannot vouch for is refused by name."""
 
-import json
-import lzma
 import signal
 import sqlite3
 import subprocess
@@ -9,10 +7,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from harness import BIN, ENV, Server
-from stock import Stock, as_dict, texts
+from harness import BIN, ENV
+from stock import Stock
 
-FIXTURES = Path(__file__).parent / "fixtures"
 PAYLOAD = b"the payload of item 250"
 
 
@@ -78,7 +75,7 @@ def test_damage_to_the_log_is_not_taken_for_a_crash(server, damage):
 
 @pytest.mark.parametrize(
     ("pragma", "cause"),
-    [("user_version = 2", "has format 2"), ("application_id = 7", "not an Engram database")],
+    [("user_version = 3", "has format 3"), ("application_id = 7", "not an Engram database")],
 )
 def test_a_newer_or_foreign_database_is_refused_untouched(server, pragma, cause):
     fill_and_stop(server)
@@ -92,37 +89,3 @@ def test_a_newer_or_foreign_database_is_refused_untouched(server, pragma, cause)
 def test_a_second_server_is_refused_the_directory(server):
     assert "in use by another server" in refusal(server.data)
     Stock(server.address).CreateMemory(spec={"name": "m", "key_bits": 8})
-
-
-def check_format_1(server):
-    """The server must hold just what the fixture does."""
-    expected = json.loads((FIXTURES / "format1.json").read_text())
-    client = Stock(server.address)
-    listed = [as_dict(memory.spec) for memory in client.ListMemories().memories]
-    assert listed == [memory["spec"] for memory in expected]
-    for memory in expected:
-        name = memory["spec"]["name"]
-        (reply,) = client.ExportItems(memory=name)
-        assert reply.revision == memory["revision"]
-        assert [as_dict(item) for item in reply.items] == memory["items"]
-        (result,) = client.Recall(memory=name, cues=texts(memory["cue"])).results
-        assert result.output.text == memory["output"]
-
-        # Content still hashes to the id that it was given then.
-        hashed = [item for item in reply.items if len(item.id) == 32]
-        ids = [item.id for item in hashed]
-        for item in hashed:
-            item.ClearField("id")
-        stored = client.Store(memory=name, items=hashed)
-        assert (stored.ids, stored.revision) == (ids, reply.revision)
-        assert all(client.DeleteItems(memory=name, ids=ids).deleted)
-    client.channel.close()
-
-
-def test_data_of_format_1_opens_whole(tmp_path):
-    """The fixture was written by release 1.0.0. Never make it again: add one for a new format."""
-    data = tmp_path / "data"
-    data.mkdir()
-    (data / "engram.db").write_bytes(lzma.decompress((FIXTURES / "format1.db.xz").read_bytes()))
-    with Server(data) as server:
-        check_format_1(server)

@@ -2,25 +2,15 @@
 
 import errno
 import itertools
-import lzma
-import os
 import random
 import shutil
 import signal
-import sqlite3
-import subprocess
-from contextlib import closing
 
-import harness
 import pytest
 from harness import Server
 from postgres import wait_until
 from stock import Stock
-from test_damage import FIXTURES, check_format_1, refusal
 from test_durability import fault  # noqa: F401 (a fixture)
-
-OWN_FILES = {"engram.db", "engram.db-wal", "engram.db-shm", "engram.commits"}
-LITTER = b"what release 1 deleted;"
 
 
 def found(folder, secrets):
@@ -133,87 +123,3 @@ def test_a_disk_that_was_full_is_erased_once_it_has_room(fault, server):  # noqa
     history.check_live(server)
     assert server.stop() == 0
     assert not found(server.data, history.secrets)
-
-
-def old_directory(folder):
-    """Release 1's database as a kill leaves it, with deleted bytes in its file and in its log."""
-    source = folder.with_name(folder.name + "-source")
-    source.mkdir()
-    (source / "engram.db").write_bytes(lzma.decompress((FIXTURES / "format1.db.xz").read_bytes()))
-    litter = f"CREATE TABLE t AS SELECT x'{(LITTER * 9000).hex()}'; DROP TABLE t;"
-    with closing(sqlite3.connect(source / "engram.db")) as database:
-        database.executescript(f"PRAGMA secure_delete = OFF;{litter}PRAGMA wal_checkpoint;{litter}")
-        shutil.copytree(source, folder)
-    assert all(LITTER in (folder / name).read_bytes() for name in ("engram.db", "engram.db-wal"))
-    return folder
-
-
-def check_upgrade(data):
-    with Server(data) as server:
-        assert not found(data, [LITTER])
-        assert {path.name for path in data.iterdir()} == OWN_FILES
-        check_format_1(server)
-
-
-def try_to_start(data):
-    """The exit status and the log of a start that fails, or None if the server comes up."""
-    command = [harness.BIN / "engramd", "--listen", "127.0.0.1:0", "--data", data]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, env=harness.ENV, text=True, **pipes) as process:
-        if not process.stdout.readline():
-            return process.wait(), process.stderr.read()
-        process.kill()
-    return None
-
-
-def test_the_upgrade_erases_and_happens_once(tmp_path):
-    data = old_directory(tmp_path / "data")
-    if os.geteuid() == 0:
-        shutil.chown(data / "engram.db", "nobody")
-    owner = (data / "engram.db").owner()
-    check_upgrade(data)
-    assert (data / "engram.db").owner() == owner
-    with Server(data) as server:
-        assert server.log.read_text().count("rewriting engram.db") == 1
-
-
-@pytest.mark.parametrize(
-    ("call", "stride", "error"), [("sync", 1, 0), ("write", 5, 0), ("write", 5, errno.ENOSPC)]
-)
-def test_an_upgrade_that_fails_loses_nothing(fault, tmp_path, call, stride, error):  # noqa: F811
-    logs = []
-    for skip in itertools.count(0, stride):
-        data = old_directory(tmp_path / str(skip))
-        fault.write_text(f"{call} {error} {skip}")
-        failure = try_to_start(data)
-        fault.unlink()
-        if failure is None:
-            break
-        status, log = failure
-        logs.append(log)
-        assert status == (1 if error else -signal.SIGKILL)
-        if error:
-            assert os.strerror(error) in log
-            assert {path.name for path in data.iterdir()} <= OWN_FILES
-        check_upgrade(data)
-    assert any(("needs 1 MiB of free space" if error else "rewriting") in log for log in logs)
-
-
-def test_the_upgrade_refuses_to_leave_the_target_of_a_link_behind(tmp_path):
-    data = tmp_path / "data"
-    data.mkdir()
-    target = tmp_path / "elsewhere.db"
-    target.write_bytes(lzma.decompress((FIXTURES / "format1.db.xz").read_bytes()))
-    (data / "engram.db").symlink_to(target)
-    assert "symbolic link" in refusal(data)
-
-
-def test_a_restore_upgrades_too(server, tmp_path):
-    history = History(server)
-    server.run("backup", tmp_path / "backup")
-    data = old_directory(tmp_path / "old")
-    command = [harness.BIN / "engramd", "restore", tmp_path / "backup", "--data", data]
-    subprocess.run(command, env=harness.ENV, check=True, capture_output=True)
-    assert not found(data, [LITTER])
-    with Server(data) as restored:
-        history.check_live(restored)

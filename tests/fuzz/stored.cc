@@ -10,8 +10,10 @@
 #include "fuzz/local_server.h"
 #include "fuzz/support.h"
 #include "journal/coding.h"
+#include "journal/format1.h"
 #include "journal/memory_state.h"
 #include "journal/run.h"
+#include "journal/spec.h"
 
 namespace engram::fuzz {
 namespace {
@@ -60,15 +62,27 @@ void CheckRuns(Choices& in) {
 
 void CheckDescription(Choices& in) {
   const journal::Position from{Below(in, 256), Below(in, 256)};
+  const bool old = in.ConsumeBool();
+  std::string spec = journal::SerializeSpec(AnySpec(in, "m"));
+  if (OneIn(in, 4)) spec += in.ConsumeRandomLengthString(32);
   const std::string body = in.ConsumeRemainingBytesAsString();
-  const uint32_t checksum = journal::Checksum(body, journal::Checksum("m", kMemory));
-  const auto state = journal::MemoryState::Decode(kMemory, "m", LittleEndian(checksum) + body);
-  REQUIRE(state.ok() || absl::IsDataLoss(state.status()));
-  if (!state.ok()) return;
-  const auto again = journal::MemoryState::Decode(kMemory, "m", state->Encode()).value();
-  REQUIRE(again.memory.spec == state->memory.spec && again.tally == state->tally);
+  const uint32_t seed = journal::Checksum("m", kMemory);
+  const auto state =
+      old ? journal::DecodeFormat1State(kMemory, "m", journal::SealBytes(body, seed))
+          : journal::MemoryState::Decode(kMemory, "m", journal::SealBytes(spec, seed),
+                                         journal::SealBytes(body, kMemory));
+  if (!state.ok()) {
+    return REQUIRE(absl::IsDataLoss(state.status()) || absl::IsFailedPrecondition(state.status()));
+  }
+  const absl::StatusOr<std::string> sealed_spec = state->EncodeSpec();
+  if (!sealed_spec.ok()) return REQUIRE(old);
+  const auto again =
+      journal::MemoryState::Decode(kMemory, "m", *sealed_spec, state->Encode()).value();
+  REQUIRE(again.memory.spec == state->memory.spec && again.tallies == state->tallies);
   REQUIRE(again.memory.position == state->memory.position);
-  REQUIRE(again.RemovedSince(from) == state->RemovedSince(from));
+  const auto missed = state->MissedSince(from);
+  REQUIRE(again.MissedSince(from).status() == missed.status());
+  if (missed.ok()) REQUIRE(again.MissedSince(from)->removed == missed->removed);
 }
 
 // Mostly with its lengths right.
@@ -76,6 +90,10 @@ std::string AnyRecord(Choices& in, const MemorySpec& spec) {
   std::string bytes = in.ConsumeRandomLengthString(8);
   bytes.resize(record::PatternBytes(bits::Layout::Of(spec)));
   bytes += WithLength("i" + in.ConsumeRandomLengthString(40));
+  if (OneIn(in, 16)) {
+    const std::string parts = in.ConsumeRandomLengthString(8);
+    bytes += LittleEndian<uint32_t>(0x80000000 + parts.size()) + parts;
+  }
   if (in.ConsumeBool()) {
     const std::string payload = in.ConsumeRandomLengthString(8);
     bytes += LittleEndian<uint32_t>(payload.size()) + payload;
@@ -93,7 +111,7 @@ void CheckRecord(Choices& in) {
   const bits::Layout layout = bits::Layout::Of(spec);
   engine::ItemList list(layout);
   if (const absl::Status status = list.AddRecord(AnyRecord(in, spec), 0); !status.ok()) {
-    return REQUIRE(absl::IsDataLoss(status));
+    return REQUIRE(absl::IsDataLoss(status) || absl::IsFailedPrecondition(status));
   }
   bits::Buffer<char> room;
   REQUIRE(list.AddRecord(list.Encode(room)[0], 1));
@@ -106,7 +124,7 @@ void CheckRecord(Choices& in) {
 
 // Follows the documented layout, and shares no code with backup::Writer.
 std::string AnyBackup(Choices& in) {
-  std::string file = "ENGRAMBK" + LittleEndian<uint32_t>(1);
+  std::string file = "ENGRAMBK" + LittleEndian<uint32_t>(1 + Below(in, 2));
   uint64_t checksum = XXH3_64bits(file.data(), file.size());
   const auto add_frame = [&](char kind, std::string body) {
     if (OneIn(in, 32)) body += in.ConsumeRandomLengthString(32);

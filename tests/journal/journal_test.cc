@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <atomic>
+#include <deque>
 #include <memory>
 #include <thread>
 
@@ -26,9 +28,10 @@ absl::StatusOr<std::unique_ptr<Journal>> OpenOnSqlite(const std::filesystem::pat
   return OpenSqliteJournal(directory, kEager);
 }
 
+template <uint32_t kLanes>
 absl::StatusOr<std::unique_ptr<Journal>> OpenOnPostgres(const std::filesystem::path& directory) {
   if (std::filesystem::create_directory(directory / "opened")) ScratchPostgres::Clear();
-  return OpenPostgresJournal(ScratchPostgres::Url());
+  return OpenPostgresJournal(ScratchPostgres::Url(), Sharing::kWithReplicas, {.lanes = kLanes});
 }
 
 class JournalTest : public testing::TestWithParam<Backend> {
@@ -47,7 +50,8 @@ class JournalTest : public testing::TestWithParam<Backend> {
 
 INSTANTIATE_TEST_SUITE_P(Backends, JournalTest,
                          testing::Values(Backend{"Sqlite", OpenOnSqlite},
-                                         Backend{"Postgres", OpenOnPostgres}),
+                                         Backend{"Postgres", OpenOnPostgres<64>},
+                                         Backend{"PostgresWithThreeLanes", OpenOnPostgres<3>}),
                          [](const auto& test) { return test.param.name; });
 
 TEST_P(JournalTest, KeepsEverySpecification) {
@@ -56,7 +60,7 @@ TEST_P(JournalTest, KeepsEverySpecification) {
       {"plain", Model::kExact, 1},
       {"Plain", Model::kExact, 65536, 65536, 0, std::nullopt, Unknown::kMissing},
       {"1e3", Model::kHebb, 6, 4, UINT32_MAX, Coding::kBinary},
-      {"'); DROP TABLE memories; --", Model::kWillshaw, 100, 0, 31}};
+      {"_.-", Model::kWillshaw, 100, 0, 31}};
   for (const MemorySpec& spec : specs) EXPECT_TRUE(journal_->Create(spec).value().spec == spec);
   Reopen();
   std::vector<MemorySpec> listed;
@@ -69,6 +73,96 @@ TEST_P(JournalTest, KeepsEverySpecification) {
   EXPECT_EQ(journal_->Create(specs[0]).status().code(), StatusCode::kAlreadyExists);
   for (const MemorySpec& spec : specs) EXPECT_TRUE(journal_->Find(spec.name).value()->spec == spec);
   EXPECT_FALSE(journal_->Find(std::string("plain\0\xff", 7)).value());
+  // What could not be read back is not written.
+  EXPECT_EQ(
+      journal_->Create({.name = "'); DROP TABLE memories; --", .key_bits = 1}).status().code(),
+      StatusCode::kInvalidArgument);
+  EXPECT_EQ(journal_->List().value().size(), specs.size());
+}
+
+TEST_P(JournalTest, ARenameKeepsTheMemoryAndReplacesOnlyWhenAsked) {
+  Copy a = NewMemory(*journal_, "a");
+  Copy b = NewMemory(*journal_, "b");
+  ASSERT_EQ(a.Write(*journal_, {}, RandomRecords(random_, 500, 49)), OkStatus());
+  ASSERT_EQ(b.Write(*journal_, {}, {"b"}), OkStatus());
+  Copy reader = a;
+  EXPECT_EQ(journal_->Rename("a", "b", false).code(), StatusCode::kAlreadyExists);
+  EXPECT_EQ(journal_->Rename("a", "a", true).code(), StatusCode::kAlreadyExists);
+  EXPECT_EQ(journal_->Rename("absent", "b", true).code(), StatusCode::kNotFound);
+  EXPECT_EQ(journal_->Rename("a", "no name", true).code(), StatusCode::kInvalidArgument);
+  EXPECT_TRUE(Holds(*journal_, b));
+
+  ASSERT_EQ(journal_->Rename("a", "c", false), OkStatus());
+  EXPECT_FALSE(journal_->Find("a").value());
+  ASSERT_EQ(a.Write(*journal_, {7}, {"after"}), OkStatus());
+  ASSERT_EQ(journal_->Rename("c", "d", true), OkStatus());
+  ASSERT_EQ(journal_->Rename("d", "b", true), OkStatus());
+  Reopen();
+  const std::vector<StoredMemory> memories = journal_->List().value();
+  ASSERT_EQ(memories.size(), 1);
+  EXPECT_EQ(memories[0].id, a.id);
+  EXPECT_TRUE(memories[0].spec == (MemorySpec{.name = "b", .key_bits = 8}));
+  EXPECT_EQ(b.Write(*journal_, {}, {"x"}).code(), StatusCode::kNotFound);
+  EXPECT_EQ(reader.CatchUp(*journal_), OkStatus());
+  EXPECT_TRUE(reader == a);
+}
+
+TEST_P(JournalTest, ANameThatRivalsReplaceIsNeverMissing) {
+  NewMemory(*journal_, "live");
+  std::atomic<int> running = 3;
+  std::vector<std::jthread> rivals;
+  for (const char* name : {"a", "b", "c"}) {
+    rivals.emplace_back([&, name] {
+      for (int i = 0; i < 15; ++i) {
+        NewMemory(*journal_, name);
+        EXPECT_EQ(journal_->Rename(name, "live", true), OkStatus());
+      }
+      --running;
+    });
+  }
+  while (running > 0) EXPECT_TRUE(journal_->Find("live").value());
+  EXPECT_EQ(journal_->List().value().size(), 1);
+}
+
+TEST_P(JournalTest, ARewrittenItemKeepsItsNumber) {
+  const std::string a = "k\1a";
+  const std::string b = "k\1b";
+  Copy model = NewMemory(*journal_, "m");
+  ASSERT_EQ(model.Write(*journal_, {}, {a, b}), OkStatus());
+  Copy reader = model;
+  ASSERT_EQ(model.Rewrite(*journal_, {{0, a + "first"}, {1, b + "doomed"}}), OkStatus());
+  ASSERT_EQ(model.Rewrite(*journal_, {{0, a + std::string(20000, 'x')}}), OkStatus());
+  ASSERT_EQ(model.Write(*journal_, {1}, {"c"}), OkStatus());
+
+  // A reader that takes no rewrites is not left with the old record.
+  EXPECT_EQ(journal_->Read(model.id, reader.position, {}).status().code(), StatusCode::kOutOfRange);
+  EXPECT_EQ(reader.CatchUp(*journal_), OkStatus());
+  EXPECT_TRUE(reader == model);
+
+  // A rewrite brings back no item, whether it was removed earlier, just now, or never stored.
+  EXPECT_FALSE(Copy(model).Rewrite(*journal_, {{1, b}}).ok());
+  EXPECT_FALSE(Copy(model).Rewrite(*journal_, {{3, b}}).ok());
+  Copy draft = model;
+  const Rewrites late = {{0, a}};
+  const std::vector<Revision> revisions = {draft.Change({0}, {}), draft.Change({}, {}, 0, late)};
+  EXPECT_FALSE(journal_->Commit(model.id, revisions).ok());
+  Reopen();
+  EXPECT_TRUE(Holds(*journal_, model));
+}
+
+TEST_P(JournalTest, ShardsOfAnyNumberShareOutTheItems) {
+  Copy model = NewMemory(*journal_, "m");
+  ASSERT_EQ(model.Write(*journal_, {}, RandomRecords(random_, 3000, 49)), OkStatus());
+  for (const uint32_t count : {2, 3, 4, 7, 100}) {
+    size_t items = 0;
+    for (uint32_t index = 0; index < count; ++index) {
+      Copy share{.id = model.id};
+      ASSERT_EQ(share.CatchUp(*journal_, {index, count}), OkStatus());
+      EXPECT_TRUE(share == model.ShareOf({index, count})) << index << " of " << count;
+      items += share.items.size();
+    }
+    EXPECT_EQ(items, 3000);
+  }
 }
 
 TEST_P(JournalTest, ARecreatedNameIsAnotherMemory) {
@@ -167,29 +261,42 @@ Sequences PickSome(const Copy& model, std::mt19937_64& random) {
 TEST_P(JournalTest, RandomHistoriesAgreeWithTheModel) {
   std::vector<Copy> models = {NewMemory(*journal_, "a"), NewMemory(*journal_, "b")};
   std::vector<Copy> readers = models;
+  const std::vector<Shard> shards = {{0, 1}, {1, 5}};
+  int caught_up = 0;
   for (int step = 0; step < 400; ++step) {
     SCOPED_TRACE(step);
     Copy& model = models[step % 2];
     std::vector<Strings> added(1 + random_() % 3);
+    std::deque<Rewrites> rewrites;
     std::vector<Revision> revisions;
     for (Strings& records : added) {
       const size_t size = std::vector{3, 49, 49, 49, 700, 3000, 20000}[random_() % 7];
       records =
           RandomRecords(random_, random_() % (random_() % 2 ? 3 : 40000 / (size + 30) + 2), size);
-      revisions.push_back(model.Change(PickSome(model, random_), records));
+      const Sequences removed = PickSome(model, random_);
+      Rewrites& rewritten = rewrites.emplace_back();
+      for (const uint64_t sequence : random_() % 3 == 0 ? PickSome(model, random_) : Sequences()) {
+        if (std::binary_search(removed.begin(), removed.end(), sequence)) continue;
+        const std::string ending(random_() % (random_() % 50 == 0 ? 9000 : 90), step);
+        rewritten[sequence] = WithEnding(model.items[sequence], ending);
+      }
+      revisions.push_back(model.Change(removed, records, 0, rewritten));
     }
     ASSERT_EQ(journal_->Commit(model.id, revisions), OkStatus());
     if (random_() % 50 == 0) Reopen();
     if (random_() % 2 == 0) continue;
     ASSERT_TRUE(Holds(*journal_, model));
     Copy& reader = readers[step % 2];
-    if (const absl::Status status = reader.CatchUp(*journal_); absl::IsOutOfRange(status)) {
-      reader = model;
+    const Shard shard = shards[step % 2];
+    if (const absl::Status status = reader.CatchUp(*journal_, shard); absl::IsOutOfRange(status)) {
+      reader = model.ShareOf(shard);
     } else {
       ASSERT_EQ(status, OkStatus());
-      ASSERT_TRUE(reader == model);
+      ASSERT_TRUE(reader == model.ShareOf(shard));
+      ++caught_up;
     }
   }
+  EXPECT_GT(caught_up, 20);
 }
 
 TEST_P(JournalTest, RemovesItemsScatteredOverManyRuns) {

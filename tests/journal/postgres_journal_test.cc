@@ -20,7 +20,9 @@ using absl::OkStatus;
 using absl::StatusCode;
 using Db = ScratchPostgres;
 
-std::unique_ptr<Journal> Open() { return OpenPostgresJournal(Db::Url()).value(); }
+std::unique_ptr<Journal> Open() {
+  return OpenPostgresJournal(Db::Url(), Sharing::kWithReplicas, {.lanes = 64}).value();
+}
 
 class PostgresJournalTest : public testing::Test {
  protected:
@@ -59,8 +61,8 @@ TEST_F(PostgresJournalTest, ManyMayCreateTheSchemaAtOnce) {
 }
 
 TEST_F(PostgresJournalTest, RefusesANewerOrForeignSchemaUntouched) {
-  Db::Run("UPDATE engram.format SET version = 2");
-  EXPECT_THAT(OpenPostgresJournal(Db::Url()).status().ToString(), testing::HasSubstr("format 2"));
+  Db::Run("UPDATE engram.format SET version = 3");
+  EXPECT_THAT(OpenPostgresJournal(Db::Url()).status().ToString(), testing::HasSubstr("format 3"));
   Db::Run("DROP SCHEMA engram CASCADE; CREATE SCHEMA engram; CREATE TABLE engram.runs (x int)");
   EXPECT_EQ(OpenPostgresJournal(Db::Url()).status().code(), StatusCode::kFailedPrecondition);
   EXPECT_EQ(Db::Number("SELECT count(*) FROM pg_tables WHERE schemaname = 'engram'"), 1);
@@ -116,7 +118,7 @@ TEST_F(PostgresJournalTest, ReplicasFinishADropThatWasInterrupted) {
   ASSERT_EQ(kept.Write(*journal_, {}, {"a"}), OkStatus());
   std::vector<std::unique_ptr<Journal>> rivals(3);
   for (auto& rival : rivals) {
-    rival = OpenPostgresJournal(Db::Url(), Sharing::kWithReplicas, kEager.tick).value();
+    rival = OpenPostgresJournal(Db::Url(), Sharing::kWithReplicas, {kEager.tick}).value();
   }
   Db::Run(
       "WITH gone AS (DELETE FROM engram.memories WHERE name = 'm' RETURNING id)"
@@ -132,19 +134,51 @@ TEST_F(PostgresJournalTest, KeepsItemsOutOfThePlannersStatistics) {
       "SELECT count(*) FROM pg_stats WHERE schemaname = 'engram' AND attname = 'items'";
   Db::Run("ANALYZE");
   EXPECT_EQ(Db::Number(samples), 0);
+}
 
-  // Release 1 left the column at its default.
-  Db::Run("ALTER TABLE engram.runs ALTER items SET STATISTICS -1; ANALYZE");
-  const char* const file = "SELECT pg_relation_filenode('engram.runs')::bigint";
-  const uint64_t file_before = Db::Number(file);
-  const std::unique_ptr<Journal> upgraded = Open();
-  EXPECT_TRUE(Eventually([&] { return Db::Number(samples) == 0; }));
-  EXPECT_EQ(Db::Number(file), file_before);
-  EXPECT_EQ(Db::Number("SELECT count(*) FROM pg_attribute WHERE attrelid = 'engram.runs'::regclass"
-                       " AND attname = 'items' AND attstorage = 'e'"),
-            1);
-  EXPECT_EQ(model_.Write(*journal_, {0}, {"new"}), OkStatus());
-  EXPECT_TRUE(Holds(*upgraded, model_));
+TEST_F(PostgresJournalTest, ARewriteAndARenameLeaveNoOldBytesInLiveRows) {
+  const char* const secrets =
+      "SELECT count(*) FROM engram.runs WHERE position('secret' IN items) > 0";
+  ASSERT_EQ(model_.Write(*journal_, {}, {"k\1asecret"}), OkStatus());
+  ASSERT_EQ(NewMemory(*journal_, "old").Write(*journal_, {}, {"secret"}), OkStatus());
+  EXPECT_EQ(Db::Number(secrets), 2);
+  ASSERT_EQ(model_.Rewrite(*journal_, {{0, "k\1a"}}), OkStatus());
+  ASSERT_EQ(journal_->Rename("m", "old", true), OkStatus());
+  EXPECT_EQ(Db::Number(secrets), 0);
+}
+
+TEST_F(PostgresJournalTest, AShardReadsOnlyItsLanesAndNoticesALossInThem) {
+  ASSERT_EQ(model_.Write(*journal_, {}, RandomRecords(random_, 5000, 49)), OkStatus());
+  const Copy before = model_;
+  ASSERT_EQ(model_.Write(*journal_, {5, 50, 500}, RandomRecords(random_, 5000, 49)), OkStatus());
+  Save();
+  for (const auto& [shard, lanes] : std::vector<std::pair<Shard, std::string>>{
+           {{1, 4}, "16 AND 31"}, {{1, 3}, "21 AND 42"}, {{99, 100}, "63 AND 63"}}) {
+    SCOPED_TRACE(lanes);
+    GoBack();
+    // To read any other row would now be an error.
+    Db::Run("UPDATE engram.runs SET items = '' WHERE lane NOT BETWEEN " + lanes);
+    const std::vector<Copy> readers = {Copy{.id = model_.id}, before.ShareOf(shard)};
+    for (Copy reader : readers) {
+      ASSERT_EQ(reader.CatchUp(*journal_, shard), OkStatus());
+      EXPECT_TRUE(reader == model_.ShareOf(shard));
+    }
+    Db::Run(
+        "DELETE FROM engram.runs WHERE first = (SELECT max(first) FROM engram.runs"
+        " WHERE lane BETWEEN " +
+        lanes + ")");
+    for (Copy reader : readers) EXPECT_TRUE(absl::IsDataLoss(reader.CatchUp(*journal_, shard)));
+  }
+}
+
+TEST_F(PostgresJournalTest, CatchingUpReadsOnlyTheRunsThatChanged) {
+  ASSERT_EQ(model_.Write(*journal_, {}, Strings(1000, "k\1a" + std::string(46, 'x'))), OkStatus());
+  Copy reader = model_;
+  ASSERT_EQ(model_.Rewrite(*journal_, {{1, "k\1anew" + std::string(43, 'x')}}), OkStatus());
+  ASSERT_EQ(model_.Write(*journal_, {500}, {"k\1anew"}), OkStatus());
+  Db::Run("UPDATE engram.runs SET items = '' WHERE position('new' IN items) = 0");
+  EXPECT_EQ(reader.CatchUp(*journal_), OkStatus());
+  EXPECT_TRUE(reader == model_);
 }
 
 TEST_F(PostgresJournalTest, NamesLostAndChangedRows) {

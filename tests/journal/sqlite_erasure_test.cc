@@ -1,13 +1,10 @@
 // What is removed from SQLite's journal leaves every file, and the files shrink.
 
 #include <gtest/gtest.h>
-#include <sqlite3.h>
 
 #include <functional>
 #include <set>
 
-#include "absl/strings/str_format.h"
-#include "journal/coding.h"
 #include "journal/sqlite/sqlite_journal.h"
 #include "journal/support.h"
 
@@ -122,16 +119,6 @@ class ErasureTest : public testing::Test {
 
   void ExpectAllHeld() {
     for (const Copy& model : models_) EXPECT_TRUE(Holds(*journal_, model));
-  }
-
-  // Writes as release 1 did.
-  void RunCarelessly(const std::string& sql) {
-    journal_.reset();
-    sqlite3* db = nullptr;
-    sqlite3_open((data_ / "engram.db").c_str(), &db);
-    const std::string script = "PRAGMA secure_delete = OFF;" + sql;
-    EXPECT_EQ(sqlite3_exec(db, script.c_str(), nullptr, nullptr, nullptr), SQLITE_OK);
-    sqlite3_close(db);
   }
 
   TemporaryDirectory temporary_;
@@ -263,25 +250,21 @@ TEST_F(ErasureTest, WritersCannotOutrunTheCleaning) {
   EXPECT_LT(fs::file_size(data_ / "engram.db"), 6 * kMebibyte);
 }
 
-TEST_F(ErasureTest, RewritesWhatAnEarlierReleaseWrote) {
+TEST_F(ErasureTest, ErasesWhatARewriteOrARenameReplaces) {
   Fill(Create(), kMebibyte, {49, 3000, 20000});
-  const std::string litter = absl::StrFormat(
-      "CREATE TABLE litter AS SELECT '%s' FROM runs_1; DROP TABLE litter;", MarkedRecord(0, 1000));
-  RunCarelessly("DROP TABLE dropped; DROP TABLE emptied; PRAGMA auto_vacuum = NONE; VACUUM;" +
-                litter);
-  fs::remove(data_ / "engram.commits");
-  ASSERT_EQ(Leftovers(), 1);
-  Open(kNever);
-  EXPECT_EQ(Leftovers(), 0);
+  Open(kEager);
+  Rewrites rewrites;
+  for (const uint64_t at : Where(models_[0], [](uint64_t at) { return at % 2 == 0; })) {
+    rewrites[at] = MarkedRecord(++serial_, 100 * at + 49);
+  }
+  ASSERT_EQ(models_[0].Rewrite(*journal_, rewrites), OkStatus());
+  EXPECT_TRUE(Eventually([&] { return Erased(); })) << Leftovers();
   ExpectAllHeld();
 
-  // After a return to release 1, only its witness tells. This is one of 0 commits.
-  RunCarelessly(litter);
-  std::ofstream(data_ / "engram.commits") << Seal({{0}}, 0);
-  ASSERT_EQ(Leftovers(), 1);
-  Open(kNever);
-  EXPECT_EQ(Leftovers(), 0);
-  ExpectAllHeld();
+  const std::string name = journal_->List().value().front().spec.name;
+  models_[0] = NewMemory(*journal_, "successor");
+  ASSERT_EQ(journal_->Rename("successor", name, true), OkStatus());
+  EXPECT_TRUE(Eventually([&] { return Erased(); })) << Leftovers();
 }
 
 struct Pattern {

@@ -96,7 +96,7 @@ TEST_F(SqliteJournalTest, RefusesANewerOrForeignDatabaseUntouched) {
   journal_.reset();
   const Files good = Snapshot();
   for (const auto& [sql, message] :
-       Files{{"PRAGMA user_version = 2", "has format 2"},
+       Files{{"PRAGMA user_version = 3", "has format 3"},
              {"PRAGMA application_id = 0", "not an Engram database"}}) {
     Restore(good);
     RunSql(sql);
@@ -155,6 +155,24 @@ TEST_F(SqliteJournalTest, NoticesAPageThatMissedAWrite) {
   ASSERT_EQ(model_.Write(*journal_, {0}, {"new"}), OkStatus());
   RunSql("DELETE FROM runs_1; INSERT INTO runs_1 SELECT * FROM old");
   EXPECT_THAT(Load(), Fails(StatusCode::kDataLoss, "not those that were stored"));
+}
+
+TEST_F(SqliteJournalTest, NoticesARewriteThatWasLost) {
+  ASSERT_EQ(model_.Write(*journal_, {}, {"k\1aold"}), OkStatus());
+  RunSql("CREATE TABLE old AS SELECT * FROM runs_1");
+  ASSERT_EQ(Load(), OkStatus());
+  ASSERT_EQ(model_.Rewrite(*journal_, {{0, "k\1anew"}}), OkStatus());
+  RunSql("DELETE FROM runs_1; INSERT INTO runs_1 SELECT * FROM old");
+  EXPECT_THAT(Load(), Fails(StatusCode::kDataLoss, "not those that were stored"));
+}
+
+TEST_F(SqliteJournalTest, RewritingEveryItemKeepsTheRunsFull) {
+  Store(1, 20000);
+  Rewrites longer;
+  for (const auto& [sequence, record] : model_.items) longer[sequence] = record + "a tag";
+  ASSERT_EQ(model_.Rewrite(*journal_, longer), OkStatus());
+  ASSERT_EQ(Load(), OkStatus());
+  EXPECT_LT(fs::file_size(data_ / "engram.db"), 1.33 * 20000 * 60);
 }
 
 TEST_F(SqliteJournalTest, NeverServesAFlippedBit) {

@@ -20,6 +20,7 @@
 #include <vector>
 
 #include "journal/journal.h"
+#include "journal/record.h"
 #include "journal/sqlite/sqlite_journal.h"
 
 namespace engram::journal {
@@ -98,13 +99,38 @@ inline Strings RandomRecords(std::mt19937_64& random, size_t count, size_t size)
   return records;
 }
 
+// The records of these tests stand for a key of 8 bits, an id, and whatever follows.
+inline uint32_t HashOf(std::string_view record) {
+  return record::IdHash(record.substr(std::min<size_t>(1, record.size())));
+}
+
+// The same key and id with another ending. A record that is too short to hold all of its id can
+// only be given another key.
+inline std::string WithEnding(const std::string& record, const std::string& ending) {
+  const size_t id_bytes =
+      record.size() < 2 || record[1] == 0 ? 16 : static_cast<uint8_t>(record[1]);
+  if (record.size() >= 2 + id_bytes) return record.substr(0, 2 + id_bytes) + ending;
+  return static_cast<char>(record[0] + 1) + record.substr(1);
+}
+
+// New records, by sequence.
+using Rewrites = std::map<uint64_t, std::string>;
+
 // A memory as a map: the model of what a journal should hold, or a reader's copy of what it does.
 struct Copy {
   // Changes the copy alone, and returns the change.
-  Revision Change(Sequences removed, const Strings& added, uint64_t stamp = 0) {
+  Revision Change(Sequences removed, const Strings& added, uint64_t stamp = 0,
+                  const Rewrites& rewrites = {}) {
     Revision revision{position, std::move(removed), {added.begin(), added.end()}, stamp};
     position.stamp = stamp;
-    for (const uint64_t sequence : revision.removed) items.erase(sequence);
+    for (const uint64_t sequence : revision.removed) {
+      revision.removed_hashes.push_back(HashOf(items[sequence]));
+      items.erase(sequence);
+    }
+    for (const auto& [sequence, record] : rewrites) {
+      revision.rewritten.push_back({sequence, record});
+      items[sequence] = record;
+    }
     for (const std::string& record : added) items[position.next_sequence++] = record;
     ++position.revision;
     return revision;
@@ -116,7 +142,22 @@ struct Copy {
     return journal.Commit(id, {&revision, 1});
   }
 
-  absl::Status CatchUp(Journal& journal) {
+  absl::Status Rewrite(Journal& journal, const Rewrites& rewrites) {
+    const Revision revision = Change({}, {}, 0, rewrites);
+    return journal.Commit(id, {&revision, 1});
+  }
+
+  // What a reader of one shard should hold.
+  Copy ShareOf(Shard shard) const {
+    Copy share{id, position};
+    for (const auto& item : items) {
+      if (uint64_t{HashOf(item.second)} * shard.count >> 32 == shard.index)
+        share.items.insert(item);
+    }
+    return share;
+  }
+
+  absl::Status CatchUp(Journal& journal, Shard shard = {}) {
     const auto remove = [&](std::span<const uint64_t> sequences) {
       EXPECT_TRUE(std::is_sorted(sequences.begin(), sequences.end()));
       for (const uint64_t sequence : sequences) items.erase(sequence);
@@ -131,7 +172,12 @@ struct Copy {
       }
       return absl::OkStatus();
     };
-    const absl::StatusOr<Position> now = journal.Read(id, position, {remove, add});
+    const auto rewrite = [&](std::span<const Record> records) {
+      EXPECT_EQ(next, position.next_sequence) << "an added item came first";
+      for (const Record& record : records) items.at(record.sequence) = record.bytes;
+      return absl::OkStatus();
+    };
+    const absl::StatusOr<Position> now = journal.Read(id, position, {remove, add, rewrite, shard});
     if (now.ok()) position = *now;
     return now.status();
   }

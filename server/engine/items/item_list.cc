@@ -64,6 +64,13 @@ absl::Status ItemList::AddRecord(std::string_view bytes, uint64_t sequence) {
       !record::Details(bytes.substr(pattern_bytes)).IsWellFormed()) {
     return absl::DataLossError(absl::StrFormat("stored item %d is malformed", sequence));
   }
+  // None of the kinds of memory that this server has holds a part.
+  if (const record::Details details(bytes.substr(pattern_bytes));
+      details.has_extras() && !details.encoded_parts().empty()) {
+    return absl::FailedPreconditionError(absl::StrFormat(
+        "stored item %d has a part of kind %d, which this engramd cannot use; run a newer one",
+        sequence, static_cast<uint8_t>(details.encoded_parts().front())));
+  }
   record::DecodePatterns(layout_, bytes.data(), AddRow());
   Finish(bytes.substr(pattern_bytes), sequence);
   return absl::OkStatus();

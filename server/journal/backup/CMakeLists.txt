@@ -1,3 +1,3 @@
 engram_layer(backup format.cc)
 target_link_libraries(engram_backup
-  PUBLIC engram_journal PRIVATE engram_wire PkgConfig::xxhash)
+  PUBLIC engram_journal PRIVATE PkgConfig::xxhash)

@@ -9,14 +9,15 @@
 
 #include "engram/checks.h"
 #include "engram/status.h"
-#include "engram/wire.h"
 #include "journal/coding.h"
+#include "journal/spec.h"
 
 namespace engram::backup {
 namespace {
 
 constexpr std::string_view kMagic = "ENGRAMBK";
-constexpr uint32_t kFormat = 1;
+// Every file of format 1 is laid out as format 2 allows, so one reader serves both.
+constexpr uint32_t kFormat = 2;
 constexpr char kMemoryFrame = 'M';
 constexpr char kItemsFrame = 'I';
 constexpr char kEndFrame = 'E';
@@ -56,10 +57,11 @@ class FrameReader {
     if (!Take(kMagic.size() + sizeof(kFormat)).ok() || !frame_.starts_with(kMagic)) {
       return absl::FailedPreconditionError("is not an Engram backup");
     }
-    if (const auto format = NumberAt<uint32_t>(frame_, kMagic.size()); format != kFormat) {
-      return absl::FailedPreconditionError(
-          absl::StrFormat("has backup format %d, and this engramd reads format %d; use a newer one",
-                          format, kFormat));
+    if (const auto format = NumberAt<uint32_t>(frame_, kMagic.size());
+        format == 0 || format > kFormat) {
+      return absl::FailedPreconditionError(absl::StrFormat(
+          "has backup format %d, and this engramd reads formats 1 to %d; use a newer one", format,
+          kFormat));
     }
     checksum_ = Chain(0, frame_);
     return absl::OkStatus();
@@ -105,14 +107,6 @@ class FrameReader {
   uint64_t checksum_ = 0;
 };
 
-std::optional<MemorySpec> ParseSpec(std::string_view body) {
-  v1::MemorySpec message;
-  if (!message.ParseFromArray(body.data(), static_cast<int>(body.size()))) return std::nullopt;
-  MemorySpec spec = wire::Read(message);
-  if (!wire::CheckKnown(message).ok() || !CheckSpec(spec).ok()) return std::nullopt;
-  return spec;
-}
-
 bool SplitRecords(const MemorySpec& spec, std::string_view body,
                   std::vector<std::string_view>& records) {
   const size_t patterns = record::PatternBytes(bits::Layout::Of(spec));
@@ -138,17 +132,14 @@ Writer::Writer(std::string& out) : out_(out) {
 
 void Writer::AddMemory(const MemorySpec& spec) {
   FlushItems();
-  v1::MemorySpec message;
-  wire::Write(spec, &message);
-  AddFrame(kMemoryFrame, message.SerializeAsString());
+  AddFrame(kMemoryFrame, journal::SerializeSpec(spec));
   ++totals_.memories;
 }
 
 void Writer::AddItem(const bits::Layout& layout, const record::View& item) {
   const size_t patterns = record::PatternBytes(layout);
   const std::string_view details = item.details.bytes();
-  char length[journal::kMaxVarintBytes];
-  items_.append(length, journal::PutVarint(patterns + details.size(), length) - length);
+  journal::AppendVarint(patterns + details.size(), items_);
   items_.resize(items_.size() + patterns);
   record::EncodePatterns(layout, item.row, &items_[items_.size() - patterns]);
   items_ += details;
@@ -187,8 +178,10 @@ absl::StatusOr<Totals> Read(
   for (;;) {
     ENGRAM_RETURN_IF_ERROR(At(name, frames.Next()));
     if (frames.kind() == kMemoryFrame) {
-      spec = ParseSpec(frames.body());
-      if (!spec) break;
+      const absl::StatusOr<MemorySpec> parsed = journal::ParseSpec(frames.body());
+      if (absl::IsFailedPrecondition(parsed.status())) return At(name, parsed.status());
+      if (!parsed.ok() || !CheckSpec(*parsed).ok()) break;
+      spec = *parsed;
       ++totals.memories;
       ENGRAM_RETURN_IF_ERROR(on_memory(*spec));
     } else if (frames.kind() == kItemsFrame) {

@@ -11,6 +11,7 @@
 #include "absl/strings/str_replace.h"
 #include "absl/time/time.h"
 #include "engram/status.h"
+#include "journal/last_number.h"
 #include "journal/postgres/url.h"
 
 namespace engram::journal {
@@ -196,12 +197,7 @@ absl::Status Postgres::Query(const char* sql, std::initializer_list<Parameter> p
 
 absl::StatusOr<uint64_t> Postgres::Number(const char* sql,
                                           std::initializer_list<Parameter> parameters) {
-  uint64_t number = 0;
-  ENGRAM_RETURN_IF_ERROR(Query(sql, parameters, [&](Row row) {
-    number = row.Number(0);
-    return absl::OkStatus();
-  }));
-  return number;
+  return LastNumber(*this, sql, parameters);
 }
 
 bool Postgres::idle() const { return PQtransactionStatus(connection_) == PQTRANS_IDLE; }
@@ -234,6 +230,7 @@ absl::Status Postgres::Flush() {
 absl::Status Postgres::Finish(bool sent, size_t bytes, Visit visit) {
   if (!sent) return Lost();
   unreplicated_ = false;
+  met_duplicate_ = false;
   patience_ = kPatience;
   ENGRAM_RETURN_IF_ERROR(Flush());
   patience_ += std::chrono::milliseconds(bytes / kSlowestBytesPerMillisecond);
@@ -259,6 +256,7 @@ absl::Status Postgres::Finish(bool sent, size_t bytes, Visit visit) {
             state.starts_with("42") || state == "3F000") {
           mismatched_ = true;
         }
+        met_duplicate_ |= Field(result.get(), PG_DIAG_SQLSTATE) == "23505";
         status.Update(Failure(result.get()));
     }
   }

@@ -38,11 +38,12 @@ class Postgres {
   using Parameter = std::variant<uint64_t, std::string_view, std::span<const uint64_t>,
                                  std::span<const std::string_view>>;
 
-  // Columns of bigint or bytea, where NULL is 0 or empty. They last only for the call that they are
-  // passed to.
+  // Columns of integers, bytea or text, where NULL is 0 or empty. They last only for the call that
+  // they are passed to.
   class Row {
    public:
     explicit Row(std::span<const std::string_view> columns) : columns_(columns) {}
+    size_t columns() const { return columns_.size(); }
     uint64_t Number(size_t column) const;
     std::string_view Bytes(size_t column) const { return columns_[column]; }
 
@@ -74,6 +75,8 @@ class Postgres {
   bool timed_out() const { return timed_out_; }
   // Whether a statement was refused because the schema or the user's rights are not as it expects.
   bool mismatched() const { return mismatched_; }
+  // Whether the last statement was refused because it would repeat a unique key.
+  bool met_duplicate() const { return met_duplicate_; }
   // The id of the process that serves it in the database.
   uint64_t backend() const { return backend_; }
 
@@ -95,6 +98,7 @@ class Postgres {
   uint64_t backend_ = 0;
   bool timed_out_ = false;
   bool mismatched_ = false;
+  bool met_duplicate_ = false;
   bool unreplicated_ = false;
 };
 

@@ -1,6 +1,7 @@
 #include "journal/postgres/postgres_journal.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <new>
 #include <optional>
@@ -12,7 +13,9 @@
 #include "engram/status.h"
 #include "journal/group_commit.h"
 #include "journal/postgres/pool.h"
+#include "journal/postgres/schema.h"
 #include "journal/postgres/tables.h"
+#include "journal/postgres/upgrade.h"
 #include "journal/ticker.h"
 
 namespace engram::journal {
@@ -26,8 +29,8 @@ constexpr std::chrono::milliseconds kTurnMargin(1000);
 
 class PostgresJournal final : public Journal {
  public:
-  PostgresJournal(const std::string& url, Sharing sharing)
-      : pool_([this, url, sharing] { return Connect(url, sharing); }) {}
+  PostgresJournal(const std::string& url, Sharing sharing, uint32_t lanes)
+      : new_lanes_(lanes), pool_([this, url, sharing] { return Connect(url, sharing); }) {}
 
   absl::Status Open(Sharing sharing, std::chrono::milliseconds sweep_every) {
     ENGRAM_RETURN_IF_ERROR(pool_.Take().status());
@@ -59,7 +62,7 @@ class PostgresJournal final : public Journal {
 
   absl::StatusOr<StoredMemory> Create(const MemorySpec& spec) override {
     ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
-    return CreateMemory(*db, spec);
+    return CreateMemory(*db, spec, new_lanes_);
   }
 
   absl::Status Drop(MemoryId memory) override {
@@ -69,12 +72,26 @@ class PostgresJournal final : public Journal {
     return absl::OkStatus();
   }
 
+  absl::Status Rename(std::string_view from, std::string_view to, bool replace) override {
+    ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
+    ENGRAM_RETURN_IF_ERROR(RenameMemory(*db, from, to, replace));
+    if (replace) SweepDropped(*db).IgnoreError();
+    return absl::OkStatus();
+  }
+
   absl::Status Commit(MemoryId memory, std::span<const Revision> revisions) override {
     ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
-    std::unique_lock lock(turns_mutex_);
+    std::unique_lock lock(mutex_);
     const bool has_turn = turns_.contains(memory);
+    if (known_lanes_.size() > kMaxMemories) known_lanes_.clear();  // some have been dropped
+    std::optional<Lanes> lanes = known_lanes_[memory];
     lock.unlock();
-    return CommitRevisions(*db, memory, revisions, has_turn);
+    absl::Status status = CommitRevisions(*db, memory, revisions, has_turn, lanes);
+    lock.lock();
+    if (const auto known = known_lanes_.find(memory); known != known_lanes_.end()) {
+      known->second = lanes;
+    }
+    return status;
   }
 
   std::unique_ptr<Turn> AwaitTurn(MemoryId memory, std::chrono::milliseconds needed) override {
@@ -97,7 +114,7 @@ class PostgresJournal final : public Journal {
   class HeldTurn final : public Turn {
    public:
     HeldTurn(PostgresJournal& journal, MemoryId memory) : journal_(journal) {
-      const std::lock_guard lock(journal_.turns_mutex_);
+      const std::lock_guard lock(journal_.mutex_);
       entry_ = journal_.turns_.insert(memory);
       allowed_ = journal_.turns_.size() <= kMaxTurns;
     }
@@ -105,7 +122,7 @@ class PostgresJournal final : public Journal {
     ~HeldTurn() override {
       // Closing the connection, as the pool does within a transaction, ends the turn too.
       if (db_ != nullptr && !journal_.pool_.down()) EndTurn(*db_).IgnoreError();
-      const std::lock_guard lock(journal_.turns_mutex_);
+      const std::lock_guard lock(journal_.mutex_);
       journal_.turns_.erase(entry_);
     }
 
@@ -126,26 +143,27 @@ class PostgresJournal final : public Journal {
 
   absl::StatusOr<std::unique_ptr<Postgres>> Connect(const std::string& url, Sharing sharing) const {
     ENGRAM_ASSIGN_OR_RETURN(std::unique_ptr<Postgres> db, Postgres::Connect(url));
-    const absl::Status status = Admit(*db, sharing == Sharing::kAlone);
+    absl::Status status = opened_ ? absl::OkStatus() : UpgradeIfOld(*db, new_lanes_);
+    if (status.ok()) status = Admit(*db, sharing == Sharing::kAlone);
     if (status.ok()) return db;
+    if (db->mismatched()) status = absl::FailedPreconditionError(status.message());
     if (!opened_ || !absl::IsFailedPrecondition(status)) return status;
     // What would have stopped the start is now an outage, and no fault of the caller's.
     return At("cannot use the database", DatabaseUnavailable(status.message()));
   }
 
-  // Deletes the removed items that an interrupted drop or an earlier release left in live rows.
+  // Deletes the removed items that an interrupted drop left in live rows.
   absl::Status Sweep() try {
     ENGRAM_ASSIGN_OR_RETURN(const Lease db, pool_.TakeForWrite());
-    ENGRAM_RETURN_IF_ERROR(SweepDropped(*db));
-    return StopSampling(*db);
+    return SweepDropped(*db);
   } catch (const std::bad_alloc&) {
     return DatabaseUnavailable("the journal is out of RAM");
   }
 
   void LookUp(std::span<Lookup* const> group) {
     const absl::Status status = LookUpTogether(group);
-    if (absl::IsDataLoss(status) && group.size() > 1) {
-      // One memory's damage is not the others'.
+    if ((absl::IsDataLoss(status) || absl::IsFailedPrecondition(status)) && group.size() > 1) {
+      // One memory's damage, or its being too new, is not the others'.
       for (Lookup* const& lookup : group) LookUp({&lookup, 1});
     } else if (!status.ok()) {
       for (Lookup* lookup : group) lookup->outcome = status;
@@ -167,20 +185,23 @@ class PostgresJournal final : public Journal {
     return DatabaseUnavailable("the journal is out of RAM");
   }
 
+  const uint32_t new_lanes_;
   bool opened_ = false;
   PostgresPool pool_;
   GroupCommit<Lookup> lookups_;
-  std::mutex turns_mutex_;
+  std::mutex mutex_;  // for the next two
   std::multiset<MemoryId> turns_;
+  std::map<MemoryId, std::optional<Lanes>> known_lanes_;
   std::optional<Ticker> sweeper_;  // last, so that it stops first
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(
-    const std::string& url, Sharing sharing, std::chrono::milliseconds sweep_every) {
-  auto journal = std::make_unique<PostgresJournal>(url, sharing);
-  ENGRAM_RETURN_IF_ERROR(journal->Open(sharing, sweep_every));
+absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(const std::string& url,
+                                                             Sharing sharing,
+                                                             PostgresTuning tuning) {
+  auto journal = std::make_unique<PostgresJournal>(url, sharing, tuning.lanes);
+  ENGRAM_RETURN_IF_ERROR(journal->Open(sharing, tuning.sweep_every));
   return journal;
 }
 

@@ -15,14 +15,21 @@ namespace engram::journal {
 // It takes one call at a time.
 enum class Sharing : uint8_t { kWithReplicas, kAlone };
 
-// Opens the journal in the schema "engram" of a PostgreSQL database, creating the schema if need
-// be. Any number of journals may share it. It reconnects by itself, to whichever of the URL's hosts
-// is the primary. InvalidArgument if the URL is malformed; FailedPrecondition if the schema is
-// foreign or of a newer format. No error holds the password. A replica looks for the rows of
-// dropped memories every `sweep_every`, in case their drop was interrupted.
+struct PostgresTuning {
+  // How often a replica looks for the rows of dropped memories, in case a drop was interrupted.
+  std::chrono::milliseconds sweep_every = std::chrono::seconds(10);
+  // Of each memory that it creates or upgrades. With more, a shard reads less beyond its share, and
+  // a commit of many items extends more rows.
+  uint32_t lanes = 1;
+};
+
+// Opens the journal in the schema "engram" of a PostgreSQL database, creating the schema or
+// upgrading it from format 1 if need be. Any number of journals may share it. It reconnects by
+// itself, to whichever of the URL's hosts is the primary. InvalidArgument if the URL is malformed;
+// FailedPrecondition if the schema is foreign or of a newer format, or if a server of release 1 is
+// connected. No error holds the password.
 absl::StatusOr<std::unique_ptr<Journal>> OpenPostgresJournal(
-    const std::string& url, Sharing sharing = Sharing::kWithReplicas,
-    std::chrono::milliseconds sweep_every = std::chrono::seconds(10));
+    const std::string& url, Sharing sharing = Sharing::kWithReplicas, PostgresTuning tuning = {});
 
 }  // namespace engram::journal
 

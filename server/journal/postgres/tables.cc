@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <set>
 #include <string>
-#include <thread>
 #include <utility>
 
 #include "absl/random/random.h"
@@ -13,48 +13,22 @@
 #include "journal/coding.h"
 #include "journal/memory_state.h"
 #include "journal/postgres/runs.h"
-#include "journal/restore_marker.h"
 #include "journal/run_scan.h"
 
 namespace engram::journal {
 namespace {
 
-constexpr uint64_t kFormat = 1;
-
-// A replica that is being refused enters for a moment at each try, which must not stop a restore.
-constexpr int kTriesAlone = 30;
-constexpr std::chrono::milliseconds kPauseAlone(17);
-
-// A memory's age counts its revisions and removals. Commits stay listed for kKeptAge of it, and are
-// pruned each time that it passes a multiple of kPruneEvery.
+// Commits stay listed for kKeptAge of their memory's age, and are pruned each time that the age
+// passes a multiple of kPruneEvery.
 constexpr uint64_t kKeptAge = 65536;
 constexpr uint64_t kPruneEvery = 16384;
 
-// Locks with two keys are apart from the turns, which have one. The first is "Engr".
-constexpr char kCreateSchema[] = R"(
-  SELECT pg_advisory_xact_lock(1164863346, 0);
-  DO $$ BEGIN
-    IF EXISTS (SELECT FROM pg_tables WHERE schemaname = 'engram' AND tablename = 'format') THEN
-      RETURN;
-    END IF;
-    IF NOT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'engram') THEN
-      CREATE SCHEMA engram;
-    END IF;
-    CREATE TABLE engram.format (version bigint PRIMARY KEY);
-    INSERT INTO engram.format VALUES (1);
-    CREATE TABLE engram.memories (id bigint PRIMARY KEY, name bytea NOT NULL UNIQUE,
-      state bytea NOT NULL, stamp bigint NOT NULL) WITH (fillfactor = 50);
-    CREATE TABLE engram.runs (memory bigint, first bigint, items bytea NOT NULL,
-      PRIMARY KEY (memory, first));
-    ALTER TABLE engram.runs ALTER items SET STORAGE EXTERNAL;
-    CREATE TABLE engram.commits (memory bigint, revision bigint, age bigint NOT NULL,
-      changes bytea NOT NULL, PRIMARY KEY (memory, revision));
-    CREATE TABLE engram.dropped (memory bigint PRIMARY KEY);
-  END $$)";
-
-constexpr char kSelectStateAndLastRun[] = R"(
-  SELECT id, name, state, stamp, first, items FROM engram.memories LEFT JOIN
-    (SELECT first, items FROM engram.runs WHERE memory = $1 ORDER BY first DESC LIMIT 1) r ON true
+// A row for each of the given lanes, with its last run if it has one. Only the first has the state.
+constexpr char kSelectStateAndLastRuns[] = R"(
+  SELECT id, name, spec, CASE WHEN coalesce(place, 1) = 1 THEN state END, stamp, wanted, first, items
+  FROM engram.memories LEFT JOIN unnest($2) WITH ORDINALITY w (wanted, place) ON true
+  LEFT JOIN LATERAL (SELECT first, items FROM engram.runs WHERE memory = $1 AND lane = wanted
+                     ORDER BY first DESC LIMIT 1) r ON true
   WHERE id = $1)";
 
 // Every part waits on the compare-and-swap, and does nothing if that fails.
@@ -67,30 +41,58 @@ constexpr char kCommit[] = R"(
   ), erased AS (
     DELETE FROM engram.runs WHERE memory = $1 AND first = ANY ($7) AND EXISTS (SELECT FROM won)
   ), put AS (
-    INSERT INTO engram.runs SELECT id, unnest($8), unnest($9) FROM won
-    ON CONFLICT (memory, first) DO UPDATE SET items = excluded.items
+    INSERT INTO engram.runs SELECT id, unnest($8), unnest($9), unnest($10) FROM won
+    ON CONFLICT (memory, first, lane) DO UPDATE SET items = excluded.items
   ), listed AS (
-    INSERT INTO engram.commits SELECT id, $10, $11, $12 FROM won
+    INSERT INTO engram.commits SELECT id, $11, $12, $13, $14 FROM won
   ), pruned AS (
     DELETE FROM engram.commits
-    WHERE $13 > 0 AND memory = $1 AND age < $13 AND EXISTS (SELECT FROM won)
+    WHERE $15 > 0 AND memory = $1 AND age < $15 AND EXISTS (SELECT FROM won)
   )
   SELECT count(*) FROM won)";
 
-// Takes the memory, the reader's revision and its next sequence. A row's last column is its kind.
+// Takes the id, the old and the new name, the new `spec`, and whether to replace. Rows are locked
+// in one order, so that two renames cannot deadlock. The count makes the delete come first.
+constexpr char kRename[] = R"(
+  WITH locked AS (
+    SELECT id, name FROM engram.memories WHERE name IN ($2, $3) ORDER BY id FOR UPDATE
+  ), source AS (
+    SELECT id FROM locked WHERE id = $1 AND name = $2
+  ), gone AS (
+    DELETE FROM engram.memories WHERE $5 = 1 AND name = $3 AND EXISTS (TABLE source) RETURNING id
+  ), listed AS (
+    INSERT INTO engram.dropped TABLE gone
+  )
+  UPDATE engram.memories SET name = $3, spec = $4
+  WHERE id = (TABLE source) AND (SELECT count(*) FROM gone) >= 0 RETURNING id)";
+
+// Takes the memory, the reader's revision, its next sequence, and a condition on the lanes. It
+// gives the state, the commits since, the older runs that those edited, and the newer runs.
 constexpr char kRead[] = R"(
   BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-  COPY (SELECT id, name, state, stamp, 0::bigint FROM engram.memories WHERE id = %1$d)
+  COPY (SELECT id, name, spec, state, stamp FROM engram.memories WHERE id = %1$d)
     TO STDOUT (FORMAT binary);
-  COPY (SELECT revision, changes, NULL, NULL, 1::bigint FROM engram.commits
+  COPY (SELECT changes FROM engram.commits
         WHERE %2$d > 0 AND memory = %1$d AND revision >= %2$d ORDER BY revision)
     TO STDOUT (FORMAT binary);
-  COPY (SELECT first, items, NULL, NULL, 2::bigint FROM engram.runs
-        WHERE memory = %1$d AND first >= (SELECT coalesce(max(first), 0) FROM engram.runs
-                                          WHERE memory = %1$d AND first <= %3$d) ORDER BY first)
+  COPY (SELECT lane, edited, items
+        FROM (SELECT DISTINCT unnest(runs) FROM engram.commits
+              WHERE %2$d > 0 AND memory = %1$d AND revision >= %2$d ORDER BY 1) e (edited),
+             LATERAL (SELECT lane, items FROM engram.runs
+                      WHERE memory = %1$d AND first = edited %4$s OFFSET 0) r
+        WHERE edited < %3$d ORDER BY edited)
+    TO STDOUT (FORMAT binary);
+  COPY (SELECT lane, first, items FROM engram.runs
+        WHERE memory = %1$d AND first >= %3$d %4$s ORDER BY first)
     TO STDOUT (FORMAT binary);
   COMMIT)";
-enum RowKind : uint8_t { kStateRow, kCommitRow, kRunRow };
+// The number of columns tells the kinds of rows apart.
+enum RowKind : uint8_t { kCommitRow = 1, kRunRow = 3, kStateRow = 5 };
+
+// Takes the memory, and a shard's lowest and highest hash. It is Lanes::First and Lanes::Last.
+constexpr char kShardsLanes[] = R"(
+  AND lane BETWEEN (SELECT lanes::bigint * %2$d >> 32 FROM engram.memories WHERE id = %1$d)
+               AND (SELECT lanes::bigint * %3$d >> 32 FROM engram.memories WHERE id = %1$d))";
 
 // Returns where to go on from, or NULL at the end. Rows that a rival sweep deletes first count too.
 constexpr char kSweepRuns[] = R"(
@@ -101,25 +103,11 @@ constexpr char kSweepRuns[] = R"(
   )
   SELECT max(first) + 1 FROM batch)";
 
-// ANALYZE copies samples of a column into pg_statistic, where they outlive their rows. Giving the
-// column the type that it already has deletes them and rewrites nothing, but resets its storage.
-constexpr char kStopSampling[] = R"(
-  DO $$ BEGIN
-    IF EXISTS (SELECT FROM pg_attribute JOIN pg_class ON oid = attrelid
-               WHERE oid = to_regclass('engram.runs') AND attname = 'items'
-                 AND attstattarget IS DISTINCT FROM 0 AND pg_has_role(relowner, 'USAGE')) THEN
-      SET LOCAL lock_timeout = 50;
-      ALTER TABLE engram.runs ALTER items TYPE bytea;
-      ALTER TABLE engram.runs ALTER items SET STORAGE EXTERNAL, ALTER items SET STATISTICS 0;
-    END IF;
-  EXCEPTION WHEN lock_not_available THEN
-  END $$)";
-
-// Needs id, name, state and stamp as the first columns.
+// Needs id, name, spec, state and stamp as the first columns.
 absl::StatusOr<MemoryState> StateOf(Postgres::Row row) {
   absl::StatusOr<MemoryState> state =
-      MemoryState::Decode(row.Number(0), row.Bytes(1), row.Bytes(2));
-  if (state.ok()) state->memory.position.stamp = row.Number(3);
+      MemoryState::Decode(row.Number(0), row.Bytes(1), row.Bytes(2), row.Bytes(3));
+  if (state.ok()) state->memory.position.stamp = row.Number(4);
   return state;
 }
 
@@ -134,93 +122,87 @@ absl::StatusOr<std::vector<StoredMemory>> SelectMemories(
   return memories;
 }
 
-uint64_t Age(const MemoryState& state) {
-  const Position& position = state.memory.position;
-  return position.revision + position.next_sequence - state.tally.items;
+// The lanes that the revisions add to.
+std::vector<uint64_t> LanesAddedTo(std::span<const Revision> revisions, Lanes lanes) {
+  std::set<uint64_t> found;
+  for (const Revision& revision : revisions) {
+    for (const std::string_view record : revision.added) {
+      if (found.size() == lanes.count) break;
+      found.insert(lanes.Of(record));
+    }
+  }
+  return {found.begin(), found.end()};
 }
 
+// The row's `changes`. docs/storage.md has the list.
 std::string SealCommit(MemoryId memory, Position from, Position to,
-                       std::span<const uint64_t> removed) {
+                       std::span<const LaneEdit> plan) {
   std::vector<uint64_t> numbers = {from.stamp, to.revision, to.next_sequence, to.stamp};
-  uint64_t previous = 0;
-  for (const uint64_t sequence : removed)
-    numbers.push_back(sequence - std::exchange(previous, sequence));
+  for (size_t lane = 0; lane < plan.size(); ++lane) {
+    if (plan[lane].empty()) continue;
+    numbers.insert(numbers.end(), {lane, plan[lane].added.size(), plan[lane].edits.size()});
+    uint64_t previous = 0;
+    for (const ItemEdit& edit : plan[lane].edits) {
+      const uint64_t gap = edit.sequence - std::exchange(previous, edit.sequence);
+      numbers.push_back(2 * gap + (edit.record ? 1 : 0));
+    }
+  }
   return Seal(numbers, memory + from.revision);
 }
 
-// Moves `at` past the commit and adds its removals, if it starts there.
-void FollowCommit(MemoryId memory, std::string_view sealed, Position& at,
-                  std::vector<uint64_t>& removed) {
-  const std::optional<std::vector<uint64_t>> numbers = Unseal(sealed, memory + at.revision);
+// If the commit starts at `at`, moves that past it and notes what it did in the shard's lanes.
+void FollowCommit(const MemoryState& state, Shard shard, std::string_view sealed, Position& at,
+                  Missed& missed) {
+  const std::optional<std::vector<uint64_t>> numbers =
+      Unseal(sealed, state.memory.id + at.revision);
   if (!numbers || numbers->size() < 4 || numbers->front() != at.stamp) return;
+  const Lanes lanes = state.lanes();
+  for (auto rest = std::span(*numbers).subspan(4); !rest.empty();
+       rest = rest.subspan(3 + rest[2])) {
+    if (rest.size() < 3 || rest.size() - 3 < rest[2]) return;
+    if (rest[0] < lanes.First(shard) || rest[0] > lanes.Last(shard)) continue;
+    missed.added += rest[1];
+    uint64_t sequence = 0;
+    for (const uint64_t edit : rest.subspan(3, rest[2])) {
+      (edit % 2 == 1 ? missed.rewritten : missed.removed).push_back(sequence += edit / 2);
+    }
+  }
   at = {(*numbers)[1], (*numbers)[2], (*numbers)[3]};
-  uint64_t sequence = 0;
-  for (const uint64_t gap : std::span(*numbers).subspan(4)) removed.push_back(sequence += gap);
 }
 
 absl::Status Overtaken() { return absl::AbortedError("another write came first"); }
 
-absl::Status Enter(Postgres& db, bool alone) {
-  for (int tries = alone ? kTriesAlone : 1;;) {
-    ENGRAM_ASSIGN_OR_RETURN(
-        const uint64_t entered,
-        db.Number(alone ? "SELECT 1::bigint WHERE pg_try_advisory_lock(1164863346, 1)"
-                        : "SELECT 1::bigint WHERE pg_try_advisory_lock_shared(1164863346, 1)",
-                  {}));
-    if (entered != 0) return absl::OkStatus();
-    if (--tries == 0) break;
-    std::this_thread::sleep_for(kPauseAlone);
-  }
-  return alone ? absl::FailedPreconditionError("another engramd uses the database; stop it first")
-               : DatabaseUnavailable("a restore into the database is under way");
-}
-
-absl::Status OpenSchema(Postgres& db) {
-  ENGRAM_RETURN_IF_ERROR(db.Script(kCreateSchema));
-  ENGRAM_ASSIGN_OR_RETURN(const uint64_t format,
-                          db.Number("SELECT max(version)::bigint FROM engram.format", {}));
-  if (format == kFormat) return absl::OkStatus();
-  return absl::FailedPreconditionError(absl::StrFormat(
-      "the database's schema \"engram\" has format %d, and this server reads format %d; run a "
-      "newer engramd",
-      format, kFormat));
-}
-
 }  // namespace
 
-absl::Status Admit(Postgres& db, bool alone) {
-  ENGRAM_RETURN_IF_ERROR(Enter(db, alone));
-  if (const absl::Status status = OpenSchema(db); !status.ok()) {
-    return db.mismatched() ? absl::FailedPreconditionError(status.message()) : status;
-  }
-  if (alone) return absl::OkStatus();
-  // Now that it has entered, no restore can begin.
-  ENGRAM_ASSIGN_OR_RETURN(const uint64_t markers,
-                          db.Number("SELECT count(*) FROM engram.memories WHERE name = $1",
-                                    {std::string_view{kRestoreMarker}}));
-  return markers == 0 ? absl::OkStatus() : PartialRestore();
+absl::Status InsertMemory(Postgres& db, const MemoryState& state) {
+  const StoredMemory& memory = state.memory;
+  ENGRAM_ASSIGN_OR_RETURN(const std::string spec, state.EncodeSpec());
+  ENGRAM_ASSIGN_OR_RETURN(const uint64_t created,
+                          db.Number("INSERT INTO engram.memories VALUES ($1, $2, $3, $4, $5, $6)"
+                                    " ON CONFLICT (name) DO NOTHING RETURNING id",
+                                    {memory.id, std::string_view{memory.spec.name},
+                                     std::string_view{spec}, std::string_view{state.Encode()},
+                                     memory.position.stamp, uint64_t{state.tallies.size()}}));
+  return created == 0 ? NameIsTaken(memory.spec.name) : absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<StoredMemory>> ListMemories(Postgres& db) {
-  return SelectMemories(db, "SELECT id, name, state, stamp FROM engram.memories ORDER BY name", {});
+  return SelectMemories(
+      db, "SELECT id, name, spec, state, stamp FROM engram.memories ORDER BY name", {});
 }
 
 absl::StatusOr<std::vector<StoredMemory>> FindMemories(Postgres& db,
                                                        std::span<const std::string_view> names) {
   return SelectMemories(
-      db, "SELECT id, name, state, stamp FROM engram.memories WHERE name = ANY ($1)", {names});
+      db, "SELECT id, name, spec, state, stamp FROM engram.memories WHERE name = ANY ($1)",
+      {names});
 }
 
-absl::StatusOr<StoredMemory> CreateMemory(Postgres& db, const MemorySpec& spec) {
+absl::StatusOr<StoredMemory> CreateMemory(Postgres& db, const MemorySpec& spec, uint32_t lanes) {
   // Random, because a counter would repeat itself in a database that went back in time.
   const auto id = absl::Uniform<MemoryId>(absl::BitGen(), 1, std::numeric_limits<int64_t>::max());
-  const MemoryState state{.memory = {.id = id, .spec = spec}};
-  ENGRAM_ASSIGN_OR_RETURN(
-      const uint64_t created,
-      db.Number("INSERT INTO engram.memories VALUES ($1, $2, $3, 0)"
-                " ON CONFLICT (name) DO NOTHING RETURNING id",
-                {id, std::string_view{spec.name}, std::string_view{state.Encode()}}));
-  if (created == 0) return NameIsTaken(spec.name);
+  const MemoryState state{.memory = {.id = id, .spec = spec}, .tallies = std::vector<Tally>(lanes)};
+  ENGRAM_RETURN_IF_ERROR(InsertMemory(db, state));
   return state.memory;
 }
 
@@ -231,6 +213,25 @@ absl::Status DropMemory(Postgres& db, MemoryId memory) {
                 " INSERT INTO engram.dropped SELECT id FROM gone RETURNING memory",
                 {memory}));
   return dropped == 0 ? WasDropped() : absl::OkStatus();
+}
+
+absl::Status RenameMemory(Postgres& db, std::string_view from, std::string_view to, bool replace) {
+  // It goes round again when a rival has just given one of the two names to another memory.
+  for (;;) {
+    ENGRAM_ASSIGN_OR_RETURN(const std::vector<StoredMemory> found, FindMemories(db, {&from, 1}));
+    if (found.empty()) return NoSuchName(from);
+    if (from == to) return NameIsTaken(to);
+    MemoryState state{.memory = found.front()};
+    state.memory.spec.name = to;
+    ENGRAM_ASSIGN_OR_RETURN(const std::string spec, state.EncodeSpec());
+    const absl::StatusOr<uint64_t> renamed =
+        db.Number(kRename, {state.memory.id, from, to, std::string_view{spec}, uint64_t{replace}});
+    if (db.met_duplicate()) {
+      if (!replace) return NameIsTaken(to);
+    } else if (!renamed.ok() || *renamed != 0) {
+      return renamed.status();
+    }
+  }
 }
 
 absl::Status SweepDropped(Postgres& db) {
@@ -249,45 +250,51 @@ absl::Status SweepDropped(Postgres& db) {
   }
 }
 
-absl::Status StopSampling(Postgres& db) { return db.Script(kStopSampling); }
-
 absl::Status CommitRevisions(Postgres& db, MemoryId memory, std::span<const Revision> revisions,
-                             bool has_turn) {
+                             bool has_turn, std::optional<Lanes>& lanes) {
   absl::StatusOr<MemoryState> state = WasDropped();
-  std::optional<Run> last;
-  ENGRAM_RETURN_IF_ERROR(db.Query(kSelectStateAndLastRun, {memory}, [&](Postgres::Row row) {
-    state = StateOf(row);
-    if (!row.Bytes(4).empty()) last = {row.Number(4), std::string(row.Bytes(5))};
-    return absl::OkStatus();
-  }));
+  std::string before;
+  PostgresRuns runs(db, memory);
+  const std::vector<uint64_t> extended =
+      lanes ? LanesAddedTo(revisions, *lanes) : std::vector<uint64_t>();
+  ENGRAM_RETURN_IF_ERROR(
+      db.Query(kSelectStateAndLastRuns, {memory, extended}, [&](Postgres::Row row) {
+        if (!row.Bytes(3).empty() || absl::IsNotFound(state.status())) {
+          state = StateOf(row);
+          before = row.Bytes(3);
+        }
+        if (!row.Bytes(6).empty()) {
+          runs.KeepLast(row.Number(5), {row.Number(6), std::string(row.Bytes(7))});
+        }
+        return absl::OkStatus();
+      }));
   if (!state.ok() || revisions.empty()) return state.status();
+  lanes = state->lanes();
   const Position from = state->memory.position;
   const Position to = revisions.back().to();
   if (revisions.front().from != from) return Overtaken();
-  const std::string before = state->Encode();
-  const uint64_t age_before = Age(*state);
+  const uint64_t age_before = state->age;
 
-  ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> removed, state->Advance(revisions, 0));
-  PostgresRuns runs(db, memory, std::move(last), removed);
-  if (absl::Status status = EditRuns(runs, revisions, removed, *state).status(); !status.ok()) {
-    if (!absl::IsDataLoss(status)) return status;
+  ENGRAM_ASSIGN_OR_RETURN(const std::vector<LaneEdit> plan, state->Advance(revisions, 0));
+  const absl::StatusOr<PostgresRuns::Changes> changes = runs.Edit(plan, state->tallies);
+  if (!changes.ok()) {
+    if (!absl::IsDataLoss(changes.status())) return changes.status();
     // The runs were read without a lock, so what looks lost may be a rival's doing.
     ENGRAM_ASSIGN_OR_RETURN(
         const uint64_t unchanged,
         db.Number("SELECT count(*) FROM engram.memories WHERE id = $1 AND state = $2",
                   {memory, std::string_view{before}}));
-    return unchanged != 0 ? status : Overtaken();
+    return unchanged != 0 ? state->Named(changes.status()) : Overtaken();
   }
-  const PostgresRuns::Changes changes = runs.changes();
-  const uint64_t age = Age(*state);
+  const uint64_t age = state->age;
   const bool prune = age > kKeptAge && age / kPruneEvery != age_before / kPruneEvery;
   ENGRAM_ASSIGN_OR_RETURN(
       const uint64_t won,
-      db.Number(kCommit,
-                {memory, std::string_view{before}, from.stamp, std::string_view{state->Encode()},
-                 to.stamp, uint64_t{has_turn}, changes.erased, changes.firsts, changes.items,
-                 from.revision, age, std::string_view{SealCommit(memory, from, to, removed)},
-                 prune ? age - kKeptAge : uint64_t{0}}));
+      db.Number(kCommit, {memory, std::string_view{before}, from.stamp,
+                          std::string_view{state->Encode()}, to.stamp, uint64_t{has_turn},
+                          changes->erased, changes->firsts, changes->lanes, changes->items,
+                          from.revision, age, std::string_view{SealCommit(memory, from, to, plan)},
+                          changes->edited, prune ? age - kKeptAge : uint64_t{0}}));
   return won != 0 ? absl::OkStatus() : Overtaken();
 }
 
@@ -295,7 +302,7 @@ absl::StatusOr<Position> ReadChanges(Postgres& db, MemoryId memory, Position fro
                                      const ChangeReader& reader) {
   absl::StatusOr<MemoryState> state = WasDropped();
   Position reached = from;
-  std::vector<uint64_t> removed;
+  Missed missed;
   std::optional<RunScan> scan;
   const auto start = [&] {
     ENGRAM_RETURN_IF_ERROR(state.status());
@@ -304,24 +311,28 @@ absl::StatusOr<Position> ReadChanges(Postgres& db, MemoryId memory, Position fro
           absl::StrFormat("the journal knows no way from this revision %d to its revision %d",
                           from.revision, state->memory.position.revision));
     }
-    std::sort(removed.begin(), removed.end());
-    return scan.emplace(*state, from, reader).Start(removed);
+    return scan.emplace(*state, from, reader).Start(std::move(missed));
   };
   const auto visit = [&](Postgres::Row row) {
-    switch (row.Number(4)) {
+    switch (row.columns()) {
       case kStateRow:
         state = StateOf(row);
         return state.status();
       case kCommitRow:
-        FollowCommit(memory, row.Bytes(1), reached, removed);
+        if (state.ok()) FollowCommit(*state, reader.shard, row.Bytes(0), reached, missed);
         return absl::OkStatus();
       default:
         if (!scan) ENGRAM_RETURN_IF_ERROR(start());
-        return state->Named(scan->Add(row.Number(0), row.Bytes(1)));
+        return state->Named(scan->Add(row.Number(0), row.Number(1), row.Bytes(2)));
     }
   };
+  const Shard shard = reader.shard;
+  const std::string lanes =
+      shard.count == 1
+          ? ""
+          : absl::StrFormat(kShardsLanes, memory, shard.lowest_hash(), shard.highest_hash());
   ENGRAM_RETURN_IF_ERROR(
-      db.Script(absl::StrFormat(kRead, memory, from.revision, from.next_sequence), visit));
+      db.Script(absl::StrFormat(kRead, memory, from.revision, from.next_sequence, lanes), visit));
   if (!scan) ENGRAM_RETURN_IF_ERROR(start());
   return scan->Finish();
 }

@@ -13,23 +13,18 @@
 #include "engram/status.h"
 #include "journal/coding.h"
 #include "journal/sqlite/tables.h"
-#include "journal/sqlite/trash.h"
 #include "journal/sqlite/vfs.h"
 
 namespace engram::journal {
 namespace {
 
-constexpr uint64_t kFormat = 1;
+constexpr uint64_t kFormat = 2;
 constexpr uint64_t kApplicationId = 0x456e6772;  // "Engr"
 
 constexpr std::string_view kDatabase = "engram.db";
 constexpr std::string_view kLog = "engram.db-wal";
 constexpr std::string_view kLogIndex = "engram.db-shm";
 constexpr std::string_view kWitness = "engram.commits";
-
-// The witness's second number, which release 1 does not write.
-constexpr uint64_t kErases = 1;
-constexpr uint64_t kIncrementalVacuum = 2;  // as PRAGMA auto_vacuum gives it
 
 // A draft is synced as a whole, and thrown away after a crash.
 absl::StatusOr<std::unique_ptr<Sqlite>> OpenDraft(const std::filesystem::path& draft) {
@@ -40,8 +35,7 @@ absl::StatusOr<std::unique_ptr<Sqlite>> OpenDraft(const std::filesystem::path& d
 }
 
 absl::Status FinishDraft(Sqlite& db) {
-  ENGRAM_RETURN_IF_ERROR(CreateTrash(db));
-  return db.Script("PRAGMA journal_mode = WAL");
+  return db.Script(absl::StrFormat("PRAGMA user_version = %d; PRAGMA journal_mode = WAL", kFormat));
 }
 
 absl::Status RemoveDrafts(const DataDirectory& directory) {
@@ -56,8 +50,8 @@ absl::Status FillDatabase(const std::filesystem::path& draft) {
   ENGRAM_ASSIGN_OR_RETURN(const std::unique_ptr<Sqlite> db, OpenDraft(draft));
   ENGRAM_RETURN_IF_ERROR(
       db->Script(absl::StrFormat("PRAGMA page_size = %d; PRAGMA auto_vacuum = INCREMENTAL;"
-                                 "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                 kPageBytes, kApplicationId, kFormat)));
+                                 "PRAGMA application_id = %d",
+                                 kPageBytes, kApplicationId)));
   ENGRAM_RETURN_IF_ERROR(CreateTables(*db));
   return FinishDraft(*db);
 }
@@ -77,8 +71,8 @@ absl::Status CreateIfAbsent(const DataDirectory& directory) {
 }
 
 absl::Status CheckFormat(uint64_t format) {
-  if (format == kFormat) return absl::OkStatus();
-  if (format < kFormat) return absl::DataLossError("its header is damaged: it names no format");
+  if (format == 0) return absl::DataLossError("its header is damaged: it names no format");
+  if (format <= kFormat) return absl::OkStatus();
   return absl::FailedPreconditionError(absl::StrFormat(
       "it has format %d, and this server reads up to format %d; run a newer engramd", format,
       kFormat));
@@ -112,8 +106,7 @@ absl::StatusOr<std::vector<uint64_t>> ReadWitness(const DataDirectory& directory
   ENGRAM_ASSIGN_OR_RETURN(const bool exists, directory.Has(kWitness));
   if (!exists) return std::vector<uint64_t>();
   ENGRAM_ASSIGN_OR_RETURN(const File file, File::Open(directory.Path(kWitness), O_RDONLY));
-  ENGRAM_ASSIGN_OR_RETURN(const std::string sealed,
-                          file.Head(kChecksumBytes + 2 * kMaxVarintBytes));
+  ENGRAM_ASSIGN_OR_RETURN(const std::string sealed, file.Head(kChecksumBytes + kMaxVarintBytes));
   return Unseal(sealed, 0).value_or(std::vector<uint64_t>());
 }
 
@@ -137,8 +130,9 @@ absl::Status CheckStructure(Sqlite& db) {
   });
 }
 
-// Replaces the database with a copy of its rows alone, which can shrink. Until the last step, the
-// old file is the truth and is whole.
+// Replaces a database of format 1 with a copy of its rows in format 2. Only a copy leaves out the
+// removed bytes that are all over the old file, and only a new file can be made one that shrinks.
+// Until the last step, the old file is the truth and is whole.
 absl::Status Rewrite(const DataDirectory& directory, std::unique_ptr<Sqlite> old) {
   if (std::error_code ignored; std::filesystem::is_symlink(directory.Path(kDatabase), ignored)) {
     return absl::FailedPreconditionError(
@@ -150,6 +144,7 @@ absl::Status Rewrite(const DataDirectory& directory, std::unique_ptr<Sqlite> old
     ENGRAM_RETURN_IF_ERROR(old->Script("PRAGMA auto_vacuum = INCREMENTAL"));
     ENGRAM_RETURN_IF_ERROR(old->Execute("VACUUM INTO ?", {Sqlite::Text{draft.native()}}));
     ENGRAM_ASSIGN_OR_RETURN(const std::unique_ptr<Sqlite> db, OpenDraft(draft));
+    ENGRAM_RETURN_IF_ERROR(db->Transact("BEGIN", [&] { return UpgradeTables(*db); }));
     ENGRAM_RETURN_IF_ERROR(FinishDraft(*db));
     // The old file's log must never be applied to the new one.
     old.reset();
@@ -158,11 +153,10 @@ absl::Status Rewrite(const DataDirectory& directory, std::unique_ptr<Sqlite> old
   });
 }
 
-// Release 1 left removed bytes all over its file.
 absl::Status Upgrade(const DataDirectory& directory, std::unique_ptr<Sqlite> old) {
   ENGRAM_ASSIGN_OR_RETURN(const Sqlite::Pages pages, old->CountPages());
   const uint64_t mebibytes = ((pages.all - pages.free) * kPageBytes * 101 / 100 >> 20) + 1;
-  spdlog::info("rewriting {} once, to erase what an earlier release left in it", kDatabase);
+  spdlog::info("upgrading {} from format 1 to format {}", kDatabase, kFormat);
   const absl::Status status = Rewrite(directory, std::move(old));
   if (status.ok()) return absl::OkStatus();
   RemoveDrafts(directory).IgnoreError();
@@ -185,13 +179,7 @@ absl::StatusOr<std::unique_ptr<Sqlite>> OpenWriter(const DataDirectory& director
   ENGRAM_ASSIGN_OR_RETURN(const std::vector<uint64_t> witness, ReadWitness(directory));
   ENGRAM_RETURN_IF_ERROR(CheckNoCommitIsLost(*db, witness));
   ENGRAM_RETURN_IF_ERROR(CheckStructure(*db));
-  // Release 1 made the database, or has had it since the upgrade. With the witness deleted, as for
-  // a restored copy, nothing says that it has not.
-  ENGRAM_ASSIGN_OR_RETURN(const bool has_witness, directory.Has(kWitness));
-  ENGRAM_ASSIGN_OR_RETURN(const Summary summary, LoadSummary(*db));
-  ENGRAM_ASSIGN_OR_RETURN(const uint64_t vacuum, db->Number("PRAGMA auto_vacuum"));
-  if (vacuum != kIncrementalVacuum || witness.size() == 1 ||
-      (!has_witness && summary.commits != 0)) {
+  if (format < kFormat) {
     ENGRAM_RETURN_IF_ERROR(Upgrade(directory, std::move(db)));
     ENGRAM_ASSIGN_OR_RETURN(db, Sqlite::Open(directory.Path(kDatabase)));
   }
@@ -223,7 +211,7 @@ absl::StatusOr<SqliteFiles> SqliteFiles::Open(const std::filesystem::path& path)
 }
 
 void SqliteFiles::Witness(uint64_t commits) const {
-  witness.WriteHead(Seal({{commits, kErases}}, 0)).IgnoreError();
+  witness.WriteHead(Seal({&commits, 1}, 0)).IgnoreError();
 }
 
 }  // namespace engram::journal

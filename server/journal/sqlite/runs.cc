@@ -24,12 +24,13 @@ absl::Status SqliteRuns::Create() {
   return db_.Script("CREATE TABLE " + table_ + " (first INTEGER PRIMARY KEY, items BLOB NOT NULL)");
 }
 
-absl::Status SqliteRuns::Scan(uint64_t from, RunScan& scan) {
+absl::Status SqliteRuns::Scan(RunScan& scan) {
   ENGRAM_ASSIGN_OR_RETURN(
       const uint64_t start,
-      db_.Number("SELECT max(first) FROM " + table_ + " WHERE first <= ?", {from}));
-  return db_.Query(select_ + "first >= ? ORDER BY first", {start},
-                   [&](Sqlite::Row row) { return scan.Add(row.Number(0), row.Bytes(1)); });
+      db_.Number("SELECT max(first) FROM " + table_ + " WHERE first <= ?", {scan.oldest_wanted()}));
+  return db_.Query(select_ + "first >= ? ORDER BY first", {start}, [&](Sqlite::Row row) {
+    return scan.Add(/*lane=*/0, row.Number(0), row.Bytes(1));
+  });
 }
 
 absl::StatusOr<std::vector<RunSize>> SqliteRuns::Sizes(uint64_t from, uint64_t limit) {

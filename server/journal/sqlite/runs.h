@@ -22,9 +22,9 @@ struct RunSize {
   uint64_t bytes = 0;
 };
 
-// One memory's items: a table with a run in each row, and about one row in each page. A table to
-// each memory means that stores always append. Rows in the trash are passed over. All calls need an
-// open transaction.
+// One memory's items, in one lane: a table with a run in each row, and about one row in each page.
+// A table to each memory means that stores always append. Rows in the trash are passed over. All
+// calls need an open transaction.
 class SqliteRuns final : public RunTable {
  public:
   SqliteRuns(Sqlite& db, MemoryId memory);
@@ -33,8 +33,8 @@ class SqliteRuns final : public RunTable {
 
   absl::Status Create();
 
-  // Gives `scan` the runs that may hold items numbered `from` and up.
-  absl::Status Scan(uint64_t from, RunScan& scan);
+  // Gives `scan` the runs from the one that holds the oldest item that it wants.
+  absl::Status Scan(RunScan& scan);
   // Up to `limit` rows that start at `from` or later, in order.
   absl::StatusOr<std::vector<RunSize>> Sizes(uint64_t from, uint64_t limit);
 

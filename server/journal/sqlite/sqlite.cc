@@ -7,6 +7,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "engram/status.h"
+#include "journal/last_number.h"
 #include "journal/sqlite/data_directory.h"
 #include "journal/sqlite/vfs.h"
 
@@ -99,12 +100,7 @@ absl::Status Sqlite::Query(const std::string& sql, std::initializer_list<Paramet
 
 absl::StatusOr<uint64_t> Sqlite::Number(const std::string& sql,
                                         std::initializer_list<Parameter> parameters) {
-  uint64_t number = 0;
-  ENGRAM_RETURN_IF_ERROR(Query(sql, parameters, [&](Row row) {
-    number = row.Number(0);
-    return absl::OkStatus();
-  }));
-  return number;
+  return LastNumber(*this, sql, parameters);
 }
 
 absl::Status Sqlite::Transact(const std::string& begin, absl::FunctionRef<absl::Status()> body) {

@@ -56,11 +56,20 @@ class SqliteJournal final : public Journal {
     });
   }
 
+  absl::Status Rename(std::string_view from, std::string_view to, bool replace) override {
+    return Write([&](Sqlite& db, Summary& summary, Churn& churn) {
+      churn.removed |= replace;
+      return RenameMemory(db, summary, from, to, replace);
+    });
+  }
+
   absl::Status Commit(MemoryId memory, std::span<const Revision> revisions) override {
     return Write([&](Sqlite& db, Summary&, Churn& churn) {
       ENGRAM_ASSIGN_OR_RETURN(const uint64_t bytes, CommitRevisions(db, memory, revisions));
       churn.bytes += bytes;
-      for (const Revision& revision : revisions) churn.removed |= !revision.removed.empty();
+      for (const Revision& revision : revisions) {
+        churn.removed |= !revision.removed.empty() || !revision.rewritten.empty();
+      }
       return absl::OkStatus();
     });
   }

@@ -21,6 +21,7 @@ struct CleaningPace {
 // Opens the journal in `directory`, creating either if need be, and holds the directory for as long
 // as the journal lives. FailedPrecondition if another journal holds it, or if its database is
 // foreign or of a newer format; DataLoss if that is damaged. What is refused is left as it was.
+// A database of format 1 is upgraded.
 // The journal erases removed items in the background, and finishes that before it is destroyed.
 absl::StatusOr<std::unique_ptr<Journal>> OpenSqliteJournal(const std::filesystem::path& directory,
                                                            CleaningPace pace = {});

@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,6 +22,8 @@ struct Summary {
 };
 
 absl::Status CreateTables(Sqlite& db);
+// Turns the tables of format 1 into those of format 2.
+absl::Status UpgradeTables(Sqlite& db);
 absl::StatusOr<Summary> LoadSummary(Sqlite& db);
 absl::Status SaveSummary(Sqlite& db, const Summary& summary);
 
@@ -28,7 +31,9 @@ absl::Status SaveSummary(Sqlite& db, const Summary& summary);
 absl::StatusOr<std::vector<StoredMemory>> ListMemories(Sqlite& db);
 absl::StatusOr<StoredMemory> CreateMemory(Sqlite& db, Summary& summary, const MemorySpec& spec);
 absl::Status DropMemory(Sqlite& db, Summary& summary, MemoryId memory);
-// Returns the bytes of the records that it added and removed.
+absl::Status RenameMemory(Sqlite& db, Summary& summary, std::string_view from, std::string_view to,
+                          bool replace);
+// Returns the bytes of the records that it added, removed and rewrote.
 absl::StatusOr<uint64_t> CommitRevisions(Sqlite& db, MemoryId memory,
                                          std::span<const Revision> revisions);
 absl::StatusOr<Position> ReadChanges(Sqlite& db, MemoryId memory, Position from,

@@ -74,8 +74,8 @@ absl::StatusOr<uint64_t> PurgeOfOneMemory(Sqlite& db, uint64_t pages) {
 
 absl::Status CreateTrash(Sqlite& db) {
   return db.Script(
-      "CREATE TABLE IF NOT EXISTS dropped (memory INTEGER PRIMARY KEY);"
-      "CREATE TABLE IF NOT EXISTS emptied (memory INTEGER, first INTEGER,"
+      "CREATE TABLE dropped (memory INTEGER PRIMARY KEY);"
+      "CREATE TABLE emptied (memory INTEGER, first INTEGER,"
       " checksum INTEGER NOT NULL, PRIMARY KEY (memory, first)) WITHOUT ROWID");
 }
 

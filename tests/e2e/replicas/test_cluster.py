@@ -255,14 +255,14 @@ def test_commits_that_wait_for_a_lost_standby_do_not_pile_up(start):
     ("change", "repair", "cause"),
     [
         (
-            "INSERT INTO engram.memories VALUES (1, '.restore', '', 0)",
+            "INSERT INTO engram.memories VALUES (1, '.restore', '', '', 0, 1)",
             "DELETE FROM engram.memories WHERE id = 1",
             "part of a restore",
         ),
         (
+            "UPDATE engram.format SET version = 3",
             "UPDATE engram.format SET version = 2",
-            "UPDATE engram.format SET version = 1",
-            "format 2",
+            "format 3",
         ),
         (
             "ALTER TABLE engram.format RENAME TO other",

@@ -18,6 +18,7 @@ struct RawItem {
   std::vector<std::string> tags;
   std::string payload;
   std::array<uint64_t, 2> key_and_known = {0b000101, 0b001111};
+  std::vector<record::Part> parts;
 };
 
 std::string VerdictOn(const std::vector<RawItem>& items) {
@@ -27,6 +28,7 @@ std::string VerdictOn(const std::vector<RawItem>& items) {
   writer.AddMemory(spec);
   for (const RawItem& item : items) {
     std::string details = static_cast<char>(item.id.size()) + item.id;
+    record::AppendParts(item.parts, details);
     record::AppendExtras({.payload = "." + item.payload}, details);
     for (const std::string& tag : item.tags) details += static_cast<char>(tag.size()) + tag;
     writer.AddItem(bits::Layout::Of(spec), {item.key_and_known.data(), record::Details(details)});
@@ -53,6 +55,11 @@ TEST(VerifyTest, RefusesWhatStoreRefuses) {
   EXPECT_EQ(VerdictOn({{}, {.payload = "other"}}), "two items have the id \"a\"");
   EXPECT_TRUE(VerdictOn({{.tags = {""}}}).starts_with("tags[0]: "));
   EXPECT_TRUE(VerdictOn({{.payload = std::string(kMaxPayloadBytes, 'x')}}).starts_with("payload"));
+}
+
+TEST(VerifyTest, RefusesAPartThatItWouldLose) {
+  EXPECT_EQ(VerdictOn({{.parts = {{record::PartKind{99}, "new"}}}}),
+            "stored item 0 has a part of kind 99, which this engramd cannot use; run a newer one");
 }
 
 TEST(VerifyTest, RefusesAnotherSpellingOfAnItem) {
