@@ -14,6 +14,9 @@ from stock import Stock, texts
 
 CREATED, REPLACED, UNCHANGED, SKIPPED = 1, 2, 3, 4
 SPEC = {"name": "m", "key_bits": 6}
+AT_WORK = (
+    "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'engramd' AND state = 'active'"
+)
 HANG_UP = (
     "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
     " WHERE application_name = 'engramd'"
@@ -173,7 +176,7 @@ def test_a_silent_database_fails_calls_and_a_lost_reply_is_not_acknowledged(data
 
 
 def test_a_database_that_went_back_and_came_as_far_again_is_noticed(database, start):
-    (sleeper, client), (_, other) = start(database.url), start(database.url)
+    (sleeper, client), (waker, other) = start(database.url), start(database.url)
     client.CreateMemory(spec=SPEC)
     client.Store(memory="m", items=[item("old", "000000")])
     database.run("pg_dump", "-Fc", "-f", "dump", database.url)
@@ -181,12 +184,17 @@ def test_a_database_that_went_back_and_came_as_far_again_is_noticed(database, st
     client.CreateMemory(spec={"name": "n", "key_bits": 6})
     client.Store(memory="n", items=[item("lost", "000111")])
     sleeper.pause()
+    waker.pause()
     try:
+        # A replica that is catching up locks the tables in another order than pg_restore does.
+        wait_until(lambda: database.sql(AT_WORK) == "0")
         database.run("pg_restore", "--clean", "--single-transaction", "-d", database.url, "dump")
+        waker.process.send_signal(signal.SIGCONT)
         wait_until(lambda: code(other.CreateMemory, spec={"name": "n", "key_bits": 6}) == "OK")
         assert other.Store(memory="m", items=[item("new", "111111")]).revision == 2
         assert other.Store(memory="n", items=[item("new", "111111")]).revision == 1
     finally:
+        waker.process.send_signal(signal.SIGCONT)
         sleeper.process.send_signal(signal.SIGCONT)
     assert contents(client) == [("old", "000000"), ("new", "111111")]
     assert contents(client, "n") == [("new", "111111")]
