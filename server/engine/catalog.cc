@@ -259,18 +259,24 @@ std::vector<std::shared_ptr<Memory>> Catalog::List(std::string_view after, size_
   return page;
 }
 
+// It holds one memory at a time, so that a merge in one does not keep a dropped one in RAM.
 bool Catalog::CompactAll() const {
+  std::vector<std::weak_ptr<Memory>> all;
+  for (const std::shared_ptr<Memory>& memory : List("", SIZE_MAX)) all.emplace_back(memory);
   bool worked = false;
-  std::shared_ptr<Memory> untidiest;
+  std::weak_ptr<Memory> untidiest;
   size_t most_deleted = 0;
-  for (const std::shared_ptr<Memory>& memory : List("", SIZE_MAX)) {
+  for (const std::weak_ptr<Memory>& listed : all) {
+    const std::shared_ptr<Memory> memory = listed.lock();
+    if (memory == nullptr) continue;
     worked |= memory->Compact(/*clean_up=*/false);
     const Footprint ram = memory->snapshot()->footprint();
     if (ram.held - ram.live <= most_deleted) continue;
     most_deleted = ram.held - ram.live;
     untidiest = memory;
   }
-  if (untidiest != nullptr && ram_.WantsCleanup()) worked |= untidiest->Compact(/*clean_up=*/true);
+  const std::shared_ptr<Memory> memory = untidiest.lock();
+  if (memory != nullptr && ram_.WantsCleanup()) worked |= memory->Compact(/*clean_up=*/true);
   return worked;
 }
 

@@ -208,7 +208,11 @@ void Memory::Settle(std::span<Write* const> writes) {
       const Clock::time_point start = Clock::now();
       const std::lock_guard lock(write_mutex_);
       writing_since_ = Clock::now();
-      const absl::Cleanup done = [this] { writing_since_ = Clock::time_point::max(); };
+      const absl::Cleanup done = [this] {
+        // Compact leaves a memory alone during a long write, so it must look again.
+        const Clock::time_point since = writing_since_.exchange(Clock::time_point::max());
+        if (since < Clock::now() - kLongWrite) around_.merge_due();
+      };
       status = Commit(writes);
       took = std::chrono::duration_cast<std::chrono::milliseconds>(Clock::now() - start);
       refused_whole = absl::IsResourceExhausted(status);
