@@ -40,8 +40,6 @@ class Query {
   Stored stored() const;
 
   Verdict VerdictOf(const Outcome& outcome) const;
-  // Whether the verdict is a match, or would be if no other item tied with the best.
-  bool IsFound(const Outcome& outcome) const;
 
  private:
   // Some of the snapshot's items.

@@ -8,6 +8,7 @@
 
 #include "cpp/engramd.h"
 #include "cpp/support.h"
+#include "engram/version.h"
 
 namespace engram {
 namespace {

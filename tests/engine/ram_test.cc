@@ -75,10 +75,26 @@ TEST(RamBudget, AWaitingMergeLetsALoneCallFinish) {
         budget, [] { return false; }, Task::Kind::kMerge);
     EXPECT_TRUE(Claim(merge).Resize(most_of_it).ok());
   });
-  while (budget.usage().longest_wait.count() == 0) std::this_thread::yield();
+  AwaitWaiter(budget);
   EXPECT_EQ(claim.Grow(2 * kMiB), absl::OkStatus());
   claim.Shrink(0);
   merging.join();
+}
+
+TEST(Compactor, EndsItsRestForATaskThatWaits) {
+  std::atomic<int> rounds = 0;
+  Compactor compactor(
+      [&] {
+        if (rounds == 0) compactor.Wake();  // as a write would
+        return ++rounds == 1;
+      },
+      /*rest_per_work=*/100'000'000);
+  compactor.Wake();
+  while (rounds == 0) std::this_thread::yield();
+  // A waiting task says so again and again.
+  while (rounds == 1) compactor.Hurry();
+  compactor.WaitUntilIdle();
+  EXPECT_GE(rounds, 2);
 }
 
 TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
@@ -92,6 +108,22 @@ TEST_F(MemoryTest, PastTheRamLimitStoresFailAndDeletesMakeRoom) {
   for (const naive::Item& item : Contents(*memory_->snapshot())) ids.push_back(item.id);
   Delete(ids);
   EXPECT_EQ(Store(Numbered(random, 900, 1800))[0], "created");
+}
+
+// A segment of a few items takes more RAM for each than the large one that they leave.
+TEST_F(MemoryTest, AFullServerReplacesItemsWithOthersOfTheirSize) {
+  Restart(200'000);
+  Create({.key_bits = 256});
+  RandomKeys random(1, 256, Shape::kUniform);
+  size_t count = 1024;
+  ASSERT_EQ(Store(Numbered(random, 0, count))[0], "created");
+  for (const size_t more : {64, 8, 1}) {
+    while (Store(Numbered(random, count, count + more))[0] == "created") count += more;
+  }
+  for (const size_t replaced : {1, 40, 520, 1024}) {
+    EXPECT_EQ(Store(Numbered(random, 0, replaced)), std::vector<std::string>(replaced, "replaced"));
+  }
+  EXPECT_NE(Store(Numbered(random, count, 2 * count))[0].find("would need"), std::string::npos);
 }
 
 TEST_F(MemoryTest, TagsCountAgainstTheRamLimit) {
@@ -144,7 +176,8 @@ TEST_F(MemoryTest, AReplicaUnloadsWhatOthersMadeTooLargeAndLoadsItAgainOnceItFit
   EXPECT_LT(replica->ram().usage().data.held, kMiB);
   ids.resize(35);
   Delete(ids);
-  while (!items_on_replica().ok()) std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  // It rests after a load that did not fit, and tries again only when it is asked.
+  while (!items_on_replica().ok()) std::this_thread::yield();
   EXPECT_EQ(items_on_replica().value(), 5);
 }
 
