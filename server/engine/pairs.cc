@@ -12,8 +12,7 @@
 namespace engram::engine {
 namespace {
 
-// The keys of this many items, or of as many as take this much RAM, are made cues at a time.
-constexpr size_t kMostCues = 8192;
+// The most RAM for the keys that are cues at one time.
 constexpr size_t kCueBytes = size_t{2} << 20;
 
 size_t CountItems(std::span<const bits::TableView> tables) {
@@ -68,7 +67,9 @@ absl::Status Reader::Pairs(const QueryOptions& options,
   Claim ram(task_);
   ENGRAM_RETURN_IF_ERROR(ram.Resize(kCueBytes));
   const size_t cue_bytes = sizeof(Cue) + sizeof(bits::Place) + 8 * items.layout().row_words();
-  const size_t most = std::min(kMostCues, kCueBytes / cue_bytes);
+  const size_t most =
+      std::min(kCueBytes / cue_bytes,
+               bits::CuesBetweenReports(items.layout(), items.size(), query.wanted()));
 
   size_t done = 0;
   const auto count_done = [&](size_t count) { return progress(done += count, total); };

@@ -25,7 +25,6 @@ using Number = uint32_t;
 constexpr Number kNone = UINT32_MAX;
 
 constexpr size_t kFirstMatches = 32;
-constexpr size_t kCuesPerThread = 2048;
 constexpr size_t kCuesWorthNarrowing = 256;
 // With a greater radius for each substring, a join reads so many buckets that a scan is quicker.
 constexpr int32_t kJoinedAllowance = 3;
@@ -225,7 +224,7 @@ class Grouper {
   // there may be more.
   bool Ask(std::span<const Number> items, std::span<const TableView> targets,
            Buffer<Number>& crowded) {
-    size_t most = Threads() * kCuesPerThread;
+    size_t most = CuesBetweenReports(layout_, firsts_.back(), wanted_);
     while (most > 1 && BytesToAsk(most) > limits_.step_bytes) most /= 2;
     std::vector<Cue> cues;
     std::vector<Place> places;
@@ -342,6 +341,14 @@ class Grouper {
 std::optional<Groups> FindGroups(const Layout& layout, std::span<const TableView> tables,
                                  const Wanted& wanted, const GroupLimits& limits) {
   return Grouper(layout, tables, wanted, limits).Run();
+}
+
+size_t CuesBetweenReports(const Layout& layout, size_t slots, const Wanted& wanted) {
+  // One thread scans this many bits in about a second, if it has enough cues to share each fetch.
+  constexpr size_t kBitsPerThread = size_t{1} << 40;
+  const size_t patterns =
+      std::clamp<size_t>(kBitsPerThread / (slots * layout.key_bits + 1), 32, 4096);
+  return std::max<size_t>(1, Threads() * patterns / wanted.variants.count());
 }
 
 }  // namespace engram::bits

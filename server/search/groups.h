@@ -32,6 +32,10 @@ struct GroupLimits {
 std::optional<Groups> FindGroups(const Layout& layout, std::span<const TableView> tables,
                                  const Wanted& wanted, const GroupLimits& limits);
 
+// How many stored keys to search with between two reports of progress, so that there is one every
+// few seconds even where each key takes a whole scan.
+size_t CuesBetweenReports(const Layout& layout, size_t slots, const Wanted& wanted);
+
 // The most RAM that FindGroups takes for tables of that many slots, beside one search.
 inline size_t GroupBytes(size_t slots) { return slots * 29; }
 
