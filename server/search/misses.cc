@@ -17,20 +17,23 @@
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {
 
+// Longer passes spend less on keeping the tallies, but have too many slices to fetch ahead.
+constexpr int kFetchedLevel = 4;
+constexpr int kCachedLevel = 6;
 constexpr size_t kAhead = 4;  // blocks whose slices are on their way from memory
 
 template <int kLevel>
 HWY_INLINE void Fetch(const uint64_t* block, const uint32_t* offsets) {
-#pragma GCC unroll 8
-  for (int s = 0; s < 1 << kLevel; ++s) __builtin_prefetch(block + offsets[s]);
+#pragma GCC unroll 16
+  for (int s = 0; kLevel <= kFetchedLevel && s < 1 << kLevel; ++s)
+    __builtin_prefetch(block + offsets[s]);
 }
 
 // Takes 2^kLevel slices. What is left of an allowance gains their sum and loses their number, so a
 // sum that does not carry out of the low planes borrows from the high ones. An item is out when
 // those have nothing to lend.
 template <int kLevel, bool kFirst>
-HWY_NOINLINE void Pass(const Slices& slices, const uint32_t* HWY_RESTRICT offsets,
-                       Stretch& stretch) {
+HWY_NOINLINE void Pass(const Slices& slices, const uint32_t* offsets, Stretch& stretch) {
   const uint64_t* const first = slices.block(stretch.first);
   const size_t stride = slices.block_stride();
   const size_t count = stretch.open_count;
@@ -53,10 +56,10 @@ HWY_NOINLINE void Pass(const Slices& slices, const uint32_t* HWY_RESTRICT offset
         return kFirst ? Digit(allowance, p) : hn::Load(D(), digits + p * kSliceWords);
       };
       V low[kLevel + 1];
-#pragma GCC unroll 5
+#pragma GCC unroll 7
       for (int p = 0; p < kLevel; ++p) low[p] = plane(p);
       V borrow = hn::Not(AddTree<kLevel>(low, block + w, offsets));
-#pragma GCC unroll 5
+#pragma GCC unroll 7
       for (int p = 0; p < kLevel; ++p) hn::Store(low[p], D(), digits + p * kSliceWords);
 #pragma GCC unroll 1
       for (int p = kLevel; p < planes; ++p) {
@@ -74,12 +77,13 @@ HWY_NOINLINE void Pass(const Slices& slices, const uint32_t* HWY_RESTRICT offset
   stretch.open_count = kept;
 }
 
-// By whether it is the first, and by level.
-using PassFunction = void (*)(const Slices&, const uint32_t*, Stretch&);
-constexpr PassFunction kPasses[2][6] = {
-    {Pass<0, false>, Pass<1, false>, Pass<2, false>, Pass<3, false>, Pass<4, false>,
-     Pass<5, false>},
-    {Pass<0, true>, Pass<1, true>, Pass<2, true>, Pass<3, true>, Pass<4, true>, Pass<5, true>}};
+template <int kLevel>
+HWY_INLINE void PassAt(int level, bool first, const Slices& slices, const uint32_t* offsets,
+                       Stretch& stretch) {
+  if (level == kLevel)
+    return (first ? Pass<kLevel, true> : Pass<kLevel, false>)(slices, offsets, stretch);
+  if constexpr (kLevel < kCachedLevel) PassAt<kLevel + 1>(level, first, slices, offsets, stretch);
+}
 
 void CountMissesOf(const Slices& slices, std::span<const uint32_t> offsets, Stretch& stretch) {
   uint32_t digits = 0;
@@ -89,14 +93,19 @@ void CountMissesOf(const Slices& slices, std::span<const uint32_t> offsets, Stre
     sum += stretch.allowances[stretch.open[i]];
   }
   stretch.planes = std::max<uint32_t>(3, std::bit_width(digits));
-  // No block can close before it has had more slices than its allowance. A few more close most.
-  const auto usual = static_cast<int32_t>(sum / static_cast<uint32_t>(stretch.open_count));
+  const int longest = std::min<int>(stretch.planes, stretch.cached ? kCachedLevel : kFetchedLevel);
+  // An unrelated item misses as often as its key has a 0. So few blocks close before this many
+  // slices, and a pass need not be short until then.
+  const auto bits = static_cast<float>(slices.key_bits());
+  const auto weight = static_cast<float>(slices.weights(stretch.first + stretch.open[0]).least);
+  const float allowance = static_cast<float>(sum) / static_cast<float>(stretch.open_count);
+  const auto usual = static_cast<int32_t>(allowance * bits / std::max(bits - weight, bits / 2));
   const auto count = static_cast<int32_t>(offsets.size());
   for (int32_t done = 0; done < count && stretch.open_count != 0;) {
-    const int32_t wanted = std::max({usual + 4 - done, usual / 4, done == 0 ? 4 : 8});
-    const uint32_t length = std::min({wanted, count - done, 32});
-    const uint32_t level = std::min<uint32_t>(std::bit_width(length) - 1, stretch.planes);
-    kPasses[done == 0][level](slices, offsets.data() + done, stretch);
+    const int32_t wanted = std::max({usual + 4 - done, usual / 8, done == 0 ? 4 : 8});
+    const uint32_t length = std::min(wanted, count - done);
+    const int level = std::min<int>(std::bit_width(length) - 1, longest);
+    PassAt<0>(level, done == 0, slices, offsets.data() + done, stretch);
     done += 1 << level;
   }
 }

@@ -19,7 +19,8 @@ struct Stretch {
   // with the digits of how many more each of those could have missed.
   uint64_t* tally(size_t block) { return tallies.data() + block * (planes + 1) * kSliceWords; }
 
-  size_t first = 0;  // the blocks below are counted from this one
+  size_t first = 0;     // the blocks below are counted from this one
+  bool cached = false;  // whether other cues keep their slices in the cache
   size_t open_count = 0;
   std::array<uint32_t, kMostBlocks> open;
   std::array<uint32_t, kMostBlocks> allowances;  // by block

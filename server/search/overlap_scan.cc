@@ -22,17 +22,6 @@ void ForEachOne(const Layout& layout, const CueRow& cue, const auto& visit) {
   }
 }
 
-// Of the 64 items whose digits are in one word of each slice, those with at least `least`.
-uint64_t AtLeast(const uint64_t* digits, uint32_t count, uint32_t least) {
-  if (least >> count != 0) return 0;
-  uint64_t enough = ~uint64_t{0};
-  for (uint32_t d = 0; d < count; ++d) {
-    const uint64_t digit = digits[d * kSliceWords];
-    enough = (least >> d & 1) != 0 ? enough & digit : enough | digit;
-  }
-  return enough;
-}
-
 // Opens those of the first `count` blocks in which some key's weight lets it share enough.
 void Open(const Slices& slices, const OverlapCue& cue, size_t count, Visit visit,
           Stretch& stretch) {
@@ -58,15 +47,16 @@ void Report(const TableView& view, const OverlapCue& cue, Stretch& stretch, size
   const uint64_t* digits = in + kSliceWords;
   const int32_t lightest = slices.weights(stretch.first + b).least;
   const int32_t counted_from = cue.ones() - static_cast<int32_t>(stretch.allowances[b]);
-  for (size_t w = 0; w < kSliceWords; ++w) {
-    int32_t needed = counted_from;
-    for (uint64_t set = in[w]; set != 0;) {
-      // What the sink has been given since the count began may have raised the need.
-      if (const int32_t now = cue.Needed(lightest); now > needed) {
-        needed = now;
-        set &= AtLeast(digits + w, stretch.planes, needed - counted_from);
-        continue;
-      }
+  const auto sharing = [&](size_t w, int32_t least) {
+    return AtLeast(digits + w, stretch.planes, least - counted_from);
+  };
+  // What the sink has been given since the count began may have raised the need.
+  int32_t needed = cue.Needed(lightest);
+  uint32_t words = 0;
+  for (size_t w = 0; w < kSliceWords; ++w) words |= (in[w] != 0 ? 1 : 0) << w;
+  for (; words != 0; words &= words - 1) {
+    const size_t w = std::countr_zero(words);
+    for (uint64_t set = needed > counted_from ? in[w] & sharing(w, needed) : in[w]; set != 0;) {
       const size_t item = w * 64 + std::countr_zero(set);
       set &= set - 1;
       const size_t position = (stretch.first + b) * kBlockItems + item;
@@ -75,18 +65,27 @@ void Report(const TableView& view, const OverlapCue& cue, Stretch& stretch, size
       if (slot >= cue.slots || !view.allowed->contains(slot)) continue;
       const Overlap overlap{slot, slices.WeightAt(position),
                             counted_from + NumberAt(digits, stretch.planes, item)};
-      if (overlap.shared >= cue.Needed(overlap.weight)) sink(overlap);
+      if (const int32_t own = cue.Needed(overlap.weight); overlap.shared < own) {
+        // Where weights are mixed, many more are as heavy and share too little as well.
+        if (!slices.sorted() && set != 0) {
+          set &= slices.LighterThan(overlap.weight, position) | sharing(w, own);
+        }
+        continue;
+      }
+      sink(overlap);
+      if (const int32_t now = cue.Needed(lightest); now > needed) {
+        needed = now;
+        set &= sharing(w, needed);
+      }
     }
   }
 }
 
-// Cues that between them read each slice many times keep to as many blocks as stay in the cache.
-size_t StretchBlocks(const Slices& slices, std::span<const OverlapCue> cues) {
-  const size_t key_bits = slices.map().value;
+// Whether the cues are dense, and between them read each slice many times.
+bool ShareSlices(const Slices& slices, std::span<const OverlapCue> cues) {
   size_t ones = 0;
   for (const OverlapCue& cue : cues) ones += cue.ones();
-  if (ones < 8 * key_bits || ones < 128 * cues.size()) return Stretch::kMostBlocks;
-  return std::clamp<size_t>(kCachedBytes / (key_bits * kSliceWords * 8), 1, Stretch::kMostBlocks);
+  return ones >= 128 * cues.size() && ones >= 8 * slices.key_bits();
 }
 
 // Whether a deletion or a filter has taken all items of the chunks that these blocks are in.
@@ -121,8 +120,10 @@ OverlapCue::OverlapCue(const Layout& layout, const CueRow& cue, const Slices& sl
 void ScanOverlaps(const TableView& view, size_t begin, size_t end, Visit visit,
                   std::span<OverlapCue> cues, OverlapSink sink) {
   const Slices& slices = *view.table->slices();
-  const size_t length = StretchBlocks(slices, cues);
   Stretch stretch;
+  stretch.cached = ShareSlices(slices, cues);
+  const size_t fitting = std::max<size_t>(1, kCachedBytes / (slices.key_bits() * kSliceWords * 8));
+  const size_t length = std::min(Stretch::kMostBlocks, stretch.cached ? fitting : SIZE_MAX);
   for (stretch.first = begin; stretch.first < end; stretch.first += length) {
     const size_t stop = std::min(end, stretch.first + length);
     if (NoneAllowed(view, stretch.first, stop)) continue;

@@ -36,6 +36,17 @@ inline int32_t NumberAt(const uint64_t* digits, uint32_t count, size_t item) {
   return static_cast<int32_t>(number);
 }
 
+// Of the 64 items whose digits are in one word of each slice, those with at least `least`.
+inline uint64_t AtLeast(const uint64_t* digits, uint32_t count, uint32_t least) {
+  if (least >> count != 0) return 0;
+  uint64_t enough = ~uint64_t{0};
+  for (uint32_t d = 0; d < count; ++d) {
+    const uint64_t digit = digits[d * kSliceWords];
+    enough = (least >> d & 1) != 0 ? enough & digit : enough | digit;
+  }
+  return enough;
+}
+
 // Rows turned on their side in blocks of kBlockItems, so that one instruction works on one bit of
 // many items. An item's position is its block's number times kBlockItems, plus its bit in a slice.
 // A key's weight is its number of 1s. There are two arrangements:
@@ -66,6 +77,7 @@ class Slices {
   bool sorted() const { return !order_.empty(); }
   // Of slices that are not sorted.
   const SliceMap& map() const { return map_; }
+  uint32_t key_bits() const { return map_.value; }
   size_t size() const { return size_; }
   size_t blocks() const { return weights_.size(); }
   // How many blocks, from the first, hold all of the first `slots` slots.
@@ -85,8 +97,12 @@ class Slices {
   }
   int32_t WeightAt(size_t position) const {
     if (sorted()) return static_cast<int32_t>(order_[position] >> kChunkBits);
-    const uint64_t* digits = block(position / kBlockItems) + map_.key_ones * kSliceWords;
-    return (1 << map_.planes) - 1 - NumberAt(digits, map_.planes, position % kBlockItems);
+    return Complement(NumberAt(WeightDigits(position), map_.planes, position % kBlockItems));
+  }
+  // Which of the 64 items in the word of that position have less than `weight`. Not if sorted.
+  uint64_t LighterThan(int32_t weight, size_t position) const {
+    const uint64_t* digits = WeightDigits(position) + position % kBlockItems / 64;
+    return AtLeast(digits, map_.planes, Complement(weight) + 1);
   }
 
   // For each bit of the key, a grade below kGrades that grows with the share of keys that have a 1
@@ -99,6 +115,11 @@ class Slices {
   }
 
  private:
+  const uint64_t* WeightDigits(size_t position) const {
+    return block(position / kBlockItems) + map_.key_ones * kSliceWords;
+  }
+  int32_t Complement(int32_t number) const { return (1 << map_.planes) - 1 - number; }
+
   void SortChunk(const Layout& layout, const uint64_t* rows, size_t chunk);
   void SliceBlock(const Layout& layout, const uint64_t* rows, size_t index);
   void SliceSortedBlock(const Layout& layout, const uint64_t* rows, size_t index);
