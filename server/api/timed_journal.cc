@@ -26,6 +26,10 @@ class TimedJournal final : public journal::Journal {
 
   absl::Status Drop(MemoryId memory) override { return journal_->Drop(memory); }
 
+  absl::Status Rename(std::string_view from, std::string_view to, bool replace) override {
+    return journal_->Rename(from, to, replace);
+  }
+
   absl::Status Commit(MemoryId memory, std::span<const journal::Revision> revisions) override {
     const Clock::time_point start = Clock::now();
     absl::Status status = journal_->Commit(memory, revisions);

@@ -270,6 +270,11 @@ absl::Status Memory::Stage(const Write& write, Pending& pending) {
   if (edit.removed.empty() && edit.added.empty()) return absl::OkStatus();
 
   journal::Revision revision{before.position(), std::move(edit.removed), {}, stamps_()};
+  if (!around_.journal.exclusive()) {
+    for (const bits::Place place : before.items().Find(revision.removed)) {
+      revision.removed_hashes.push_back(record::IdHash(before.items()[place].details.bytes()));
+    }
+  }
   SegmentBuilder builder(before.items().layout(), around_.budget.segment_bytes());
   if (!edit.added.empty()) {
     revision.added = edit.batch->Encode(pending.records.emplace_back(), edit.added);

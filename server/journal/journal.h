@@ -128,10 +128,7 @@ class Journal {
   // Gives a memory another name in one step, and keeps its id and position. NotFound if no memory
   // is named `from`. AlreadyExists if one is named `to`, unless `replace` is set and that is
   // another memory, which the same step then drops.
-  virtual absl::Status Rename(std::string_view /*from*/, std::string_view /*to*/,
-                              bool /*replace*/) {
-    return absl::UnimplementedError("this journal cannot rename a memory");
-  }
+  virtual absl::Status Rename(std::string_view from, std::string_view to, bool replace) = 0;
 
   // Commits consecutive revisions, all or none. It is a compare-and-swap: Aborted if the memory
   // does not stand at the first one's `from`, NotFound if it was dropped.

@@ -34,6 +34,10 @@ class LossyJournal : public journal::Journal {
     ENGRAM_RETURN_IF_ERROR(real_->Drop(memory));
     return Reply();
   }
+  absl::Status Rename(std::string_view from, std::string_view to, bool replace) override {
+    ENGRAM_RETURN_IF_ERROR(real_->Rename(from, to, replace));
+    return Reply();
+  }
   absl::Status Commit(journal::MemoryId memory,
                       std::span<const journal::Revision> revisions) override {
     ENGRAM_RETURN_IF_ERROR(before_commit(revisions));

@@ -20,7 +20,7 @@ struct PostgresTuning {
   std::chrono::milliseconds sweep_every = std::chrono::seconds(10);
   // Of each memory that it creates or upgrades. With more, a shard reads less beyond its share, and
   // a commit of many items extends more rows.
-  uint32_t lanes = 1;
+  uint32_t lanes = 64;
 };
 
 // Opens the journal in the schema "engram" of a PostgreSQL database, creating the schema or
