@@ -3,6 +3,8 @@
 #include "search/scan.h"
 
 #include <algorithm>
+#include <optional>
+#include <vector>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "search/scan.cc"
@@ -115,6 +117,66 @@ HWY_INLINE V ScoreByBits(ScanCue& cue, const uint64_t* block, V allowed, Scores<
   return hn::AndNot(scores.Above(2 * cue.bound), allowed);
 }
 
+// A block of very wide keys does not fit the cache. Cues that read most of it, such as the shifts
+// of an iris code, take it a stripe at a time, and keep their counters in RAM meanwhile.
+template <int kPlanes>
+class Stripes {
+ public:
+  Stripes(const Slices& slices, std::span<ScanCue* const> cues)
+      : cues_(cues), block_words_(slices.block_stride()) {
+    if (block_words_ < kLeastStripes * kStripeWords || cues.size() < 2) return;
+    done_.resize(cues.size());
+    sums_.resize(cues.size() * kSumWords);
+  }
+
+  bool Takes(const ScanCue& cue) const { return !done_.empty() && cue.reads_all; }
+
+  HWY_NOINLINE void AddUp(const uint64_t* block) {
+    std::fill(done_.begin(), done_.end(), 0);
+    std::fill(sums_.begin(), sums_.end(), 0);
+    for (size_t end = kStripeWords; end < block_words_ + kStripeWords; end += kStripeWords) {
+      for (size_t c = 0; c < done_.size(); ++c) {
+        const ScanCue& cue = *cues_[c];
+        if (!Takes(cue)) continue;
+        // Each cue fetches a share of the next stripe.
+        const size_t share = kStripeWords / kSliceWords / done_.size() + 1;
+        for (size_t i = c * share; i < (c + 1) * share; ++i) {
+          __builtin_prefetch(block + std::min(end + i * kSliceWords, block_words_ - 1), 0, 2);
+        }
+        const uint32_t begin = done_[c];
+        for (size_t w = 0; w < kSliceWords; w += hn::Lanes(D())) {
+          Scores<kPlanes> scores;
+          Load(c, w, scores);
+          uint32_t done = begin;
+          while (done < cue.differing && cue.offsets[done] < end) {
+            done += scores.Add(block, &cue.offsets[done], cue.differing - done);
+          }
+          for (int p = 0; p < kPlanes; ++p) hn::Store(scores.planes[p], D(), Sum(c, p) + w);
+          done_[c] = done;
+        }
+      }
+    }
+  }
+
+  HWY_INLINE void Load(size_t cue, size_t w, Scores<kPlanes>& scores) {
+    scores.low = hn::Zero(D());
+#pragma GCC unroll 18
+    for (int p = 0; p < kPlanes; ++p) scores.planes[p] = hn::Load(D(), Sum(cue, p) + w);
+  }
+
+ private:
+  static constexpr size_t kStripeWords = 768 * kSliceWords;
+  static constexpr size_t kLeastStripes = 8;
+  static constexpr size_t kSumWords = kPlanes * kSliceWords;
+
+  uint64_t* Sum(size_t cue, int plane) { return &sums_[cue * kSumWords + plane * kSliceWords]; }
+
+  std::span<ScanCue* const> cues_;
+  size_t block_words_;
+  std::vector<uint32_t> done_;  // of each cue's list
+  Buffer<uint64_t> sums_;
+};
+
 // Leaves in `passed` the `keep` lowest scores and their ties. `digits` has the lowest first.
 HWY_NOINLINE void KeepLowest(const uint64_t (*digits)[kSliceWords], int count, size_t keep,
                              uint64_t* passed) {
@@ -155,16 +217,21 @@ void ScanWith(const Slices& slices, const uint64_t* allowed, size_t begin, size_
   const size_t share = cues.size() < 8 ? 0 : slices.map().count / cues.size() + 1;
   alignas(64) uint64_t passed[kSliceWords] = {};
   alignas(64) uint64_t digits[kPlanes + 1][kSliceWords] = {};
+  constexpr bool kWide = kPlanes >= 14;
+  std::optional<Stripes<kPlanes>> stripes;
+  if constexpr (kWide) stripes.emplace(slices, cues);
   for (size_t b = begin; b < end; ++b) {
     const uint64_t* block = slices.block(b);
     const uint64_t* block_allowed = allowed + b * kSliceWords;
     if (std::all_of(block_allowed, block_allowed + kSliceWords, std::logical_not())) continue;
+    if constexpr (kWide) stripes->AddUp(block);
     const uint64_t* ahead = slices.block(b + 1);
     const uint64_t* const ahead_end = slices.block(std::min(b + 2, slices.blocks()));
     for (size_t c = 0; c < cues.size(); ++c) {
       ScanCue& cue = *cues[c];
       if (cue.bound < 0) continue;
-      for (size_t i = 0; i < share && ahead < ahead_end; ++i, ahead += kSliceWords) {
+      const bool added_up = kWide && stripes->Takes(cue);
+      for (size_t i = 0; i < share && !added_up && ahead < ahead_end; ++i, ahead += kSliceWords) {
         __builtin_prefetch(ahead, 0, 2);
       }
       const bool by_weight = cue.by_weight || cue.by_weight_for != 0;
@@ -173,7 +240,9 @@ void ScanWith(const Slices& slices, const uint64_t* allowed, size_t begin, size_
       for (size_t w = 0; w < kSliceWords; w += hn::Lanes(D())) {
         const V wanted = hn::LoadU(D(), block_allowed + w);
         Scores<kPlanes> scores;
-        const V within = by_weight
+        if (added_up) stripes->Load(c, w, scores);
+        const V within = added_up ? hn::AndNot(scores.Above(2 * cue.bound), wanted)
+                         : by_weight
                              ? ScoreByWeight(cue, block + w, block + key_ones + w, wanted, scores)
                              : ScoreByBits(cue, block + w, wanted, scores);
         if (HWY_LIKELY(IsZero(within))) continue;

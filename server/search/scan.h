@@ -55,6 +55,7 @@ struct ScanCue {
   int32_t bound = -1;
   uint32_t first_check = 0;  // a random block is unlikely to be ruled out by fewer slices
   bool by_weight = false;
+  bool reads_all = false;      // it only adds by bits, and would abandon a block late or never
   uint32_t by_weight_for = 0;  // blocks still to do by weight, since abandoning came too late
 };
 

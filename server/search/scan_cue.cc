@@ -75,9 +75,10 @@ ScanCue::ScanCue(const Layout& layout, const CueRow& cue, size_t top)
   list(layout.key_words(), layout.value_words(), true, map.value);
   agreeing = pad(offsets.data());
 
-  if (layout.unknown) list(0, layout.key_words(), true, map.key_zeros);
+  // This list is in the order of the slices.
   list(0, layout.key_words(), false, 0);
   list(layout.key_words(), layout.value_words(), false, map.value);
+  if (layout.unknown) list(0, layout.key_words(), true, map.key_zeros);
   differing = pad(offsets.data() + Padded(agreeing));
 
   over_ones = agreeing <= differing ? ~uint64_t{0} : 0;
@@ -90,6 +91,7 @@ void ScanCue::SetBound(int32_t new_bound) {
   bound = std::min(new_bound, static_cast<int32_t>(agreeing + differing));
   first_check = SlicesToRuleOut(bound, 3);
   by_weight = has_weight && shorter_count <= SlicesToRuleOut(bound, 4) + 32;
+  reads_all = !has_weight && agreeing == 0 && bound >= 0 && 2 * first_check > differing;
   const uint32_t limit = (uint32_t{1} << planes) - agreeing + bound;
   const uint32_t number = over_ones != 0 ? limit : ~(limit - 1);
   for (uint32_t p = 0; p <= planes; ++p) addend[p] = -static_cast<uint64_t>(number >> p & 1);
