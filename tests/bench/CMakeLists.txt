@@ -12,8 +12,8 @@ pkg_check_modules(hiredis REQUIRED IMPORTED_TARGET hiredis)
 
 file(GLOB network_sources CONFIGURE_DEPENDS networks*.cc)
 add_executable(engram_bench EXCLUDE_FROM_ALL
-  calls.cc faiss.cc harness.cc keys.cc loads.cc local_memory.cc measures.cc popcount_native.cc
-  process.cc search.cc sorted_scan_native.cc ${network_sources})
+  calls.cc faiss.cc groups.cc harness.cc iris_native.cc keys.cc loads.cc local_memory.cc measures.cc
+  popcount_native.cc process.cc search.cc sorted_scan_native.cc ${network_sources})
 target_include_directories(engram_bench PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(engram_bench PRIVATE ENGRAM_BUILD_DIR="${PROJECT_BINARY_DIR}")
 target_link_libraries(engram_bench PRIVATE

@@ -14,6 +14,8 @@ namespace {
 
 constexpr char kName[] = "bench";
 
+absl::Status IgnoreProgress(size_t /*done*/, size_t /*total*/) { return absl::OkStatus(); }
+
 // Keeps the distances, which are all that a peer gives too, unless `answers` is null.
 class DistanceSink final : public engine::ResultSink {
  public:
@@ -43,21 +45,28 @@ ScratchDirectory::ScratchDirectory() {
 }
 
 LocalMemory::LocalMemory(const Keys& keys, bool tagged, std::optional<Measure> measure)
+    : LocalMemory({.key_bits = keys.bits, .measure = measure}, keys.size(), [&](size_t i) {
+        Item item{.key = keys.pattern(i)};
+        if (tagged && i % 10 == 0) item.tags = {"tenth"};
+        return item;
+      }) {}
+
+LocalMemory::LocalMemory(MemorySpec spec, size_t count, const std::function<Item(size_t)>& make)
     : engine_(std::make_unique<engine::Engine>(Must(engine::Engine::Open(
           Must(journal::OpenSqliteJournal(directory_.path())), engine::MachineRam())))) {
-  Must(engine_->CreateMemory({.name = kName, .key_bits = keys.bits, .measure = measure}));
+  spec.name = kName;
+  Must(engine_->CreateMemory(spec));
   engine::Task task(engine_->ram());
   const engine::Writer writer = Must(engine_->Write(kName, task));
-  const size_t batch = std::min<size_t>(32768, (size_t{1} << 21) / keys.stride());
-  for (size_t begin = 0; begin < keys.size(); begin += batch) {
+  const size_t batch = std::min<size_t>(32768, (size_t{1} << 21) / WordsFor(spec.key_bits));
+  for (size_t begin = 0; begin < count; begin += batch) {
     const auto read = [&](size_t position, Item& item) {
-      const size_t i = begin + position;
-      item = {.id = std::to_string(i), .key = keys.pattern(i)};
-      if (tagged && i % 10 == 0) item.tags = {"tenth"};
+      item = make(begin + position);
+      item.id = std::to_string(begin + position);
       return absl::OkStatus();
     };
-    const size_t count = std::min(batch, keys.size() - begin);
-    Must(writer.Store({count, 16 * count, read}, {}, [](Receipt&) {}));
+    const size_t items = std::min(batch, count - begin);
+    Must(writer.Store({items, 16 * items, read}, {}, [](Receipt&) {}));
   }
   engine_->WaitUntilCompacted();
 }
@@ -78,9 +87,20 @@ size_t LocalMemory::CountPairs(const QueryOptions& options) const {
     ++pairs;
     return absl::OkStatus();
   };
-  const auto ignore = [](size_t /*done*/, size_t /*total*/) { return absl::OkStatus(); };
-  Require(Must(engine_->Read(kName, false, task)).Pairs(options, count, ignore));
+  Require(Must(engine_->Read(kName, false, task)).Pairs(options, count, IgnoreProgress));
   return pairs;
+}
+
+size_t LocalMemory::CountGrouped(const QueryOptions& options) const {
+  engine::Task task(engine_->ram());
+  size_t items = 0;
+  const auto begin = [](size_t /*size*/) { return absl::OkStatus(); };
+  const auto add = [&](const std::string& /*id*/) {
+    ++items;
+    return absl::OkStatus();
+  };
+  Require(Must(engine_->Read(kName, false, task)).Groups(options, {begin, add}, IgnoreProgress));
+  return items;
 }
 
 std::vector<Cue> AsCues(const Keys& keys) {

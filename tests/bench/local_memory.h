@@ -2,6 +2,7 @@
 #define ENGRAM_TESTS_BENCH_LOCAL_MEMORY_H_
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -38,12 +39,16 @@ class LocalMemory {
  public:
   // Every tenth item has the tag "tenth" if `tagged`.
   explicit LocalMemory(const Keys& keys, bool tagged = false, std::optional<Measure> measure = {});
+  // Its items are `make(0)`, `make(1)` and so on, with their numbers as ids.
+  LocalMemory(MemorySpec spec, size_t count, const std::function<Item(size_t)>& make);
   ~LocalMemory();
 
   // Appends to `answers` unless it is null.
   void Recall(std::span<const Cue> cues, const QueryOptions& options,
               Answers* answers = nullptr) const;
   size_t CountPairs(const QueryOptions& options) const;
+  // How many items are in groups.
+  size_t CountGrouped(const QueryOptions& options) const;
 
  private:
   ScratchDirectory directory_;
