@@ -100,7 +100,7 @@ ENGRAM_INLINE_TREE BitPair AddPairs(V* planes, const uint64_t* block, const uint
 
 // Adds them to one plane more, and returns the one carry into plane kLevel.
 template <int kLevel>
-HWY_INLINE V AddTree(V* planes, const uint64_t* block, const uint32_t* offsets) {
+ENGRAM_INLINE_TREE V AddTree(V* planes, const uint64_t* block, const uint32_t* offsets) {
   if constexpr (kLevel == 0) {
     return hn::Load(D(), block + offsets[0]);
   } else {

@@ -26,7 +26,7 @@ struct Scores {
   HWY_INLINE Scores() {}  // NOLINT(modernize-use-equals-default)
 
   // Adds the next 32 slices, or the last 16, to the counter, and returns how many.
-  HWY_INLINE uint32_t Add(const uint64_t* block, const uint32_t* offsets, uint32_t left) {
+  ENGRAM_INLINE_TREE uint32_t Add(const uint64_t* block, const uint32_t* offsets, uint32_t left) {
     if (left > ScanCue::kPadding) {
       Carry<5>(AddTree<5>(planes, block, offsets));
       return 32;
@@ -51,7 +51,7 @@ struct Scores {
   }
 
   // The items whose score is above `limit`: the carry out of score + ~limit.
-  HWY_INLINE V Above(uint32_t limit) const {
+  ENGRAM_INLINE_TREE V Above(uint32_t limit) const {
     limit = ~std::min(limit, kGreatest);
     V carry = hn::And(low, Digit(limit, 0));
 #pragma GCC unroll 18
@@ -66,8 +66,8 @@ struct Scores {
 // or their complements after adding up over the cue's ones.
 
 template <int kPlanes>
-HWY_INLINE V ScoreByWeight(const ScanCue& cue, const uint64_t* block, const uint64_t* key_ones,
-                           V allowed, Scores<kPlanes>& scores) {
+ENGRAM_INLINE_TREE V ScoreByWeight(const ScanCue& cue, const uint64_t* block,
+                                   const uint64_t* key_ones, V allowed, Scores<kPlanes>& scores) {
   scores.low = hn::Load(D(), key_ones);
 #pragma GCC unroll 18
   for (int p = 1; p < kPlanes; ++p)
@@ -88,7 +88,8 @@ HWY_INLINE V ScoreByWeight(const ScanCue& cue, const uint64_t* block, const uint
 }
 
 template <int kPlanes>
-HWY_INLINE V ScoreByBits(ScanCue& cue, const uint64_t* block, V allowed, Scores<kPlanes>& scores) {
+ENGRAM_INLINE_TREE V ScoreByBits(ScanCue& cue, const uint64_t* block, V allowed,
+                                 Scores<kPlanes>& scores) {
   // Adding to a complement subtracts: this counts down from |agreeing|.
   scores.low = hn::Not(hn::Zero(D()));
 #pragma GCC unroll 18
