@@ -106,8 +106,12 @@ def main(folder, python):
         memory.store_many(keys, ids=[str(i) for i in range(len(keys))])
         print(f"{len(keys):,} molecules; {THREADS} threads; microseconds per cue\n")
         print("| work | Engram | FPSim2 | ratio | goal |\n| --- | ---: | ---: | ---: | --- |")
+        cues = [cue.tobytes() for cue in cues]
         for options, goal in WORK:
-            race(memory, [cue.tobytes() for cue in cues], peer, options, goal)
+            race(memory, cues, peer, options, goal)
+        empty = client.create_memory("empty", key_bits=BITS, measure="jaccard")
+        least = statistics.median(timed(empty.recall, cues * 5)[0] for _ in range(ROUNDS))
+        print(f"\nA call to an empty memory takes {least * 1e6:,.0f}.")
 
 
 if __name__ == "__main__":

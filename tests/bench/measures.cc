@@ -8,6 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "bench/harness.h"
 #include "bench/peers.h"
+#include "bench/process.h"
 
 namespace engram::bench {
 namespace {
@@ -76,6 +77,30 @@ void Molecules() {
               AtLeast(Measure::kContainment, 1), 30, 30);
 }
 
+// What the network adds to one cue. bench_fpsim2.py does the same from Python.
+void MoleculeCalls() {
+  const std::optional<Keys> keys = Fingerprints("ENGRAM_BENCH_MORGAN");
+  if (!keys) return;
+  const LocalMemory local(*keys, false, Measure::kJaccard);
+  const Service service(keys->bits, Measure::kJaccard);
+  service.Store(*keys);
+  service.Settle();
+  const std::vector<Cue> cues = AsCues(NearCues(*keys, 512, 0));
+  const auto race = [&](const std::string& work, const QueryOptions& options) {
+    const auto by_client = [&] {
+      for (const Cue& cue : cues) Must(service.client().Recall(Service::kMemory, cue.key, options));
+    };
+    const auto in_process = [&] {
+      for (const Cue& cue : cues) local.Recall({&cue, 1}, options);
+    };
+    Compare("one molecule a call, C++ client, " + work, {"Engram", cues.size(), by_client},
+            {{"in process", cues.size(), in_process}}, 0);
+  };
+  race("Tanimoto 0.7", {.threshold = 0.7});
+  race("Tanimoto 0.4", {.threshold = 0.4});
+  race("top 10", {.top = 10});
+}
+
 void DenseKeys() {
   const Keys filters = RandomKeys(1024, 500'000, 1);
   Contest(filters, Measure::kDice)
@@ -112,9 +137,9 @@ void MoleculePairs() {
                        pairs, kSampled));
 }
 
-[[maybe_unused]] const bool kRegistered = Register("molecules", Molecules) &&
-                                          Register("dense", DenseKeys) &&
-                                          Register("molecule-pairs", MoleculePairs, true);
+[[maybe_unused]] const bool kRegistered =
+    Register("molecules", Molecules) && Register("molecule-calls", MoleculeCalls) &&
+    Register("dense", DenseKeys) && Register("molecule-pairs", MoleculePairs, true);
 
 }  // namespace
 }  // namespace engram::bench

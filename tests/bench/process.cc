@@ -54,9 +54,9 @@ double Process::Status(const std::string& name) const {
   return 0;
 }
 
-Service::Service(uint32_t key_bits) {
+Service::Service(uint32_t key_bits, std::optional<Measure> measure) {
   Restart();
-  Must(client_->CreateMemory({.name = kMemory, .key_bits = key_bits}));
+  Must(client_->CreateMemory({.name = kMemory, .key_bits = key_bits, .measure = measure}));
 }
 
 double Service::Restart() {

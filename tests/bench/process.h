@@ -42,7 +42,7 @@ class Service {
  public:
   static constexpr const char* kMemory = "bench";
 
-  explicit Service(uint32_t key_bits);
+  explicit Service(uint32_t key_bits, std::optional<Measure> measure = {});
 
   // Returns how long it took from starting the process until it served.
   double Restart();
