@@ -150,7 +150,7 @@ class Stripes {
           Load(c, w, scores);
           uint32_t done = begin;
           while (done < cue.differing && cue.offsets[done] < end) {
-            done += scores.Add(block, &cue.offsets[done], cue.differing - done);
+            done += scores.Add(block + w, &cue.offsets[done], cue.differing - done);
           }
           for (int p = 0; p < kPlanes; ++p) hn::Store(scores.planes[p], D(), Sum(c, p) + w);
           done_[c] = done;

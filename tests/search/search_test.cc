@@ -186,6 +186,12 @@ TEST(Search, AgreesWithBruteForceOnValuesAndUnknownBits) {
   }
 }
 
+TEST(Search, AgreesWithBruteForceOnMaskedKeysThatAreScannedInStripes) {
+  for (const Unknown unknown : {Unknown::kWildcard, Unknown::kMissing}) {
+    Fixture({3100, 0, unknown}, Shape::kClustered, {600}).Check(4);
+  }
+}
+
 TEST(Search, CountsDistancesUpToTheWholeWidth) {
   for (const uint32_t width : {127, 128, 511, 512, 2047, 2048}) {
     for (const char bit : {'0', '1'}) {
