@@ -9,7 +9,7 @@
 #include "api/access.h"
 #include "api/guard.h"
 #include "engine/ram/machine.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram {
 

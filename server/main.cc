@@ -21,8 +21,8 @@
 #include "journal/postgres/postgres_journal.h"
 #include "journal/sqlite/sqlite_journal.h"
 #include "logging.h"
-#include "search/parallel.h"
-#include "search/scan.h"
+#include "search/common/parallel.h"
+#include "search/scan/scan.h"
 
 namespace engram {
 namespace {

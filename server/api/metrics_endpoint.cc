@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "engram/version.h"
-#include "search/scan.h"
+#include "search/scan/scan.h"
 
 namespace engram::api {
 namespace {

@@ -6,8 +6,8 @@
 #include "engram/limits.h"
 #include "engram/status.h"
 #include "engram/version.h"
-#include "search/parallel.h"
-#include "search/scan.h"
+#include "search/common/parallel.h"
+#include "search/scan/scan.h"
 
 namespace engram::engine {
 namespace {

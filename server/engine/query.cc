@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "engram/status.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::engine {
 namespace {

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "absl/hash/hash.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 #include "search/search.h"
 
 namespace engram::bits {

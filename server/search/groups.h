@@ -8,7 +8,7 @@
 #include <span>
 
 #include "absl/functional/function_ref.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 #include "search/table.h"
 #include "search/wanted.h"
 

@@ -6,7 +6,7 @@
 #include <functional>
 #include <numeric>
 
-#include "search/misses.h"
+#include "search/scan/misses.h"
 
 namespace engram::bits {
 namespace {

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "search/distance.h"
-#include "search/measure.h"
-#include "search/slices.h"
+#include "search/common/distance.h"
+#include "search/common/measure.h"
+#include "search/scan/slices.h"
 #include "search/table.h"
 
 namespace engram::bits {

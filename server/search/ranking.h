@@ -12,8 +12,8 @@
 
 #include "absl/container/inlined_vector.h"
 #include "engram/layout.h"
-#include "search/distance.h"
-#include "search/measure.h"
+#include "search/common/distance.h"
+#include "search/common/measure.h"
 #include "search/wanted.h"
 
 namespace engram::bits {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::bits {
 namespace {

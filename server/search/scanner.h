@@ -7,7 +7,7 @@
 #include <span>
 
 #include "search/overlap_scan.h"
-#include "search/scan.h"
+#include "search/scan/scan.h"
 #include "search/search_job.h"
 
 namespace engram::bits {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/cleanup/cleanup.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 #include "search/scanner.h"
 
 namespace engram::bits {

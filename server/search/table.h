@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "engram/layout.h"
-#include "search/buffer.h"
-#include "search/slices.h"
-#include "search/substring_index.h"
+#include "search/common/buffer.h"
+#include "search/index/substring_index.h"
+#include "search/scan/slices.h"
 
 namespace engram::bits {
 

@@ -8,7 +8,7 @@
 #include <span>
 
 #include "engram/types.h"
-#include "search/distance.h"
+#include "search/common/distance.h"
 #include "search/variants.h"
 
 namespace engram::bits {

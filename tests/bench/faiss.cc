@@ -15,7 +15,7 @@
 #include <memory>
 
 #include "absl/strings/str_format.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::bench {
 namespace {

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "absl/strings/str_format.h"
-#include "search/parallel.h"
-#include "search/scan.h"
+#include "search/common/parallel.h"
+#include "search/scan/scan.h"
 
 namespace engram::bench {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "bench/harness.h"
 #include "bench/local_memory.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::bench {
 namespace {

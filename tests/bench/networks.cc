@@ -6,7 +6,7 @@
 #include "bench/harness.h"
 #include "bench/networks_native.h"
 #include "networks/network_fixture.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::bench {
 namespace {

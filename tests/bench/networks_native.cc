@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::bench {
 namespace {

@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "bench/peers.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::bench {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/strings/str_format.h"
 #include "bench/harness.h"
 #include "bench/peers.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::bench {
 namespace {

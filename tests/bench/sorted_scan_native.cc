@@ -14,8 +14,8 @@
 #include <tuple>
 
 #include "bench/peers.h"
-#include "search/buffer.h"
-#include "search/parallel.h"
+#include "search/common/buffer.h"
+#include "search/common/parallel.h"
 
 namespace engram::bench {
 namespace {

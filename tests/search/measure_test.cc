@@ -1,6 +1,6 @@
 // The measures with a score, and tables that are arranged for them, against naive loops.
 
-#include "search/measure.h"
+#include "search/common/measure.h"
 
 #include <gtest/gtest.h>
 

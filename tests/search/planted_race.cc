@@ -1,6 +1,6 @@
 // Races on purpose, to show that ThreadSanitizer sees into the parts of a parallel job.
 
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 int main() {
   size_t sum = 0;

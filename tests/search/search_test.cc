@@ -7,7 +7,7 @@
 #include <deque>
 #include <set>
 
-#include "search/scan.h"
+#include "search/scan/scan.h"
 #include "support/instruction_sets.h"
 #include "support/naive_memory.h"
 #include "support/random_keys.h"

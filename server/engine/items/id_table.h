@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "absl/hash/hash.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 #include "search/table.h"
 
 namespace engram::engine {

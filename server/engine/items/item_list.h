@@ -10,7 +10,7 @@
 
 #include "absl/status/status.h"
 #include "journal/record.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 namespace engram::engine {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <utility>
 
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::engine {
 namespace {

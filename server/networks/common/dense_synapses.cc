@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "networks/kernels/dense.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::networks {
 namespace {

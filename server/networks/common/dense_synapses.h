@@ -8,7 +8,7 @@
 
 #include "networks/common/matrix.h"
 #include "networks/common/synapses.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 namespace engram::networks {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::networks {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "networks/common/synapses.h"
 #include "networks/kernels/overlaps.h"
-#include "search/parallel.h"
-#include "search/transpose.h"
+#include "search/common/parallel.h"
+#include "search/scan/transpose.h"
 
 namespace engram::networks {
 namespace {

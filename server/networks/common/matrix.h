@@ -7,7 +7,7 @@
 
 #include "engram/layout.h"
 #include "networks/common/network.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 namespace engram::networks {
 

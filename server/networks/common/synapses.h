@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "networks/common/state.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 namespace engram::networks {
 

@@ -4,7 +4,7 @@
 
 #include "networks/common/synapses.h"
 #include "networks/kernels/dense.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::networks {
 

@@ -9,7 +9,7 @@
 #include "networks/hebb/sweep_changes.h"
 #include "networks/kernels/dense.h"
 #include "networks/kernels/overlaps.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::networks {
 namespace {

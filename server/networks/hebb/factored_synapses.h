@@ -9,7 +9,7 @@
 
 #include "networks/common/synapses.h"
 #include "networks/kernels/row_sum.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 namespace engram::networks {
 

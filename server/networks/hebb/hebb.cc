@@ -9,7 +9,7 @@
 #include "networks/common/dynamics.h"
 #include "networks/hebb/factored_synapses.h"
 #include "networks/networks.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::networks {
 namespace {

@@ -10,7 +10,7 @@
 #include "engram/limits.h"
 #include "networks/common/state.h"
 #include "networks/kernels/overlaps.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 namespace engram::networks {
 

@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 
-#include "search/lanes-inl.h"
+#include "search/common/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {

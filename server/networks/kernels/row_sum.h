@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "networks/kernels/signs.h"
-#include "search/buffer.h"
-#include "search/transpose.h"
+#include "search/common/buffer.h"
+#include "search/scan/transpose.h"
 
 namespace engram::bits {
 

@@ -7,7 +7,7 @@
 #include "networks/common/state.h"
 #include "networks/common/synapses.h"
 #include "networks/kernels/overlaps.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::networks {
 namespace {

@@ -11,7 +11,7 @@
 #include "networks/common/matrix.h"
 #include "networks/common/network.h"
 #include "networks/kernels/row_sum.h"
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 namespace engram::networks {
 

@@ -9,7 +9,7 @@
 #include "networks/networks.h"
 #include "networks/willshaw/link_synapses.h"
 #include "networks/willshaw/links.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 namespace engram::networks {
 namespace {

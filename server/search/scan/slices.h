@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_SEARCH_SLICES_H_
-#define ENGRAM_SERVER_SEARCH_SLICES_H_
+#ifndef ENGRAM_SERVER_SEARCH_SCAN_SLICES_H_
+#define ENGRAM_SERVER_SEARCH_SCAN_SLICES_H_
 
 #include <algorithm>
 #include <cstddef>
@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "engram/layout.h"
-#include "search/buffer.h"
-#include "search/transpose.h"
+#include "search/common/buffer.h"
+#include "search/scan/transpose.h"
 
 namespace engram::bits {
 
@@ -137,4 +137,4 @@ class Slices {
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_SLICES_H_
+#endif  // ENGRAM_SERVER_SEARCH_SCAN_SLICES_H_

@@ -2,8 +2,8 @@
 // by. Among the positions that the cue knows, `cue` and `key` are the numbers of 1s in each, and
 // `shared` is the number that they have in common.
 
-#ifndef ENGRAM_SERVER_SEARCH_MEASURE_H_
-#define ENGRAM_SERVER_SEARCH_MEASURE_H_
+#ifndef ENGRAM_SERVER_SEARCH_COMMON_MEASURE_H_
+#define ENGRAM_SERVER_SEARCH_COMMON_MEASURE_H_
 
 #include <algorithm>
 #include <cstdint>
@@ -44,4 +44,4 @@ class LeastShared {
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_MEASURE_H_
+#endif  // ENGRAM_SERVER_SEARCH_COMMON_MEASURE_H_

@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_SEARCH_BUCKET_FILTER_H_
-#define ENGRAM_SERVER_SEARCH_BUCKET_FILTER_H_
+#ifndef ENGRAM_SERVER_SEARCH_INDEX_BUCKET_FILTER_H_
+#define ENGRAM_SERVER_SEARCH_INDEX_BUCKET_FILTER_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -26,4 +26,4 @@ bool FilterBuckets(const uint32_t* entries, std::span<const BucketProbe> probes,
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_BUCKET_FILTER_H_
+#endif  // ENGRAM_SERVER_SEARCH_INDEX_BUCKET_FILTER_H_

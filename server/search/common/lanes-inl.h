@@ -1,10 +1,10 @@
 // Moves between Highway's masks and the bits of a word. It is compiled once per instruction set.
 
-#if defined(ENGRAM_SERVER_BITS_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef ENGRAM_SERVER_BITS_LANES_INL_H_
-#undef ENGRAM_SERVER_BITS_LANES_INL_H_
+#if defined(ENGRAM_SERVER_SEARCH_COMMON_LANES_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef ENGRAM_SERVER_SEARCH_COMMON_LANES_INL_H_
+#undef ENGRAM_SERVER_SEARCH_COMMON_LANES_INL_H_
 #else
-#define ENGRAM_SERVER_BITS_LANES_INL_H_
+#define ENGRAM_SERVER_SEARCH_COMMON_LANES_INL_H_
 #endif
 
 #include <hwy/highway.h>

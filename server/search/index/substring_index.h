@@ -7,8 +7,8 @@
 // The first says which buckets of table i to read. For the second, each entry carries 12 bits of
 // the next substring, which rules out most of a bucket without touching its items.
 
-#ifndef ENGRAM_SERVER_SEARCH_SUBSTRING_INDEX_H_
-#define ENGRAM_SERVER_SEARCH_SUBSTRING_INDEX_H_
+#ifndef ENGRAM_SERVER_SEARCH_INDEX_SUBSTRING_INDEX_H_
+#define ENGRAM_SERVER_SEARCH_INDEX_SUBSTRING_INDEX_H_
 
 #include <array>
 #include <cstddef>
@@ -18,8 +18,8 @@
 
 #include "absl/functional/function_ref.h"
 #include "engram/layout.h"
-#include "search/buffer.h"
-#include "search/distance.h"
+#include "search/common/buffer.h"
+#include "search/common/distance.h"
 
 namespace engram::bits {
 
@@ -95,4 +95,4 @@ class SubstringIndex {
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_SUBSTRING_INDEX_H_
+#endif  // ENGRAM_SERVER_SEARCH_INDEX_SUBSTRING_INDEX_H_

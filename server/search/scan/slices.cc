@@ -1,12 +1,12 @@
-#include "search/slices.h"
+#include "search/scan/slices.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
-#include "search/distance.h"
-#include "search/parallel.h"
+#include "search/common/distance.h"
+#include "search/common/parallel.h"
 
 namespace engram::bits {
 namespace {

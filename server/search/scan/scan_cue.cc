@@ -2,7 +2,7 @@
 #include <array>
 #include <cmath>
 
-#include "search/scan.h"
+#include "search/scan/scan.h"
 
 namespace engram::bits {
 namespace {

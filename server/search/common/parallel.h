@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_SEARCH_PARALLEL_H_
-#define ENGRAM_SERVER_SEARCH_PARALLEL_H_
+#ifndef ENGRAM_SERVER_SEARCH_COMMON_PARALLEL_H_
+#define ENGRAM_SERVER_SEARCH_COMMON_PARALLEL_H_
 
 #include <cstddef>
 #include <memory>
@@ -20,4 +20,4 @@ std::shared_ptr<void> LimitThreads(size_t threads);
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_PARALLEL_H_
+#endif  // ENGRAM_SERVER_SEARCH_COMMON_PARALLEL_H_

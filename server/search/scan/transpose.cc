@@ -1,11 +1,11 @@
-#include "search/transpose.h"
+#include "search/scan/transpose.h"
 
 #include <algorithm>
 #include <cstring>
 #include <functional>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "search/transpose.cc"
+#define HWY_TARGET_INCLUDE "search/scan/transpose.cc"
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 

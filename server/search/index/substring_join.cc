@@ -5,9 +5,9 @@
 #include <bit>
 #include <vector>
 
-#include "search/bucket_filter.h"
-#include "search/parallel.h"
-#include "search/substring_index.h"
+#include "search/common/parallel.h"
+#include "search/index/bucket_filter.h"
+#include "search/index/substring_index.h"
 
 namespace engram::bits {
 namespace {

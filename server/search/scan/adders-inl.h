@@ -2,18 +2,18 @@
 // binary digit, and slices are added to it with carry-save adders: two instructions a slice on
 // AVX-512, and no popcount. It is compiled once per instruction set.
 
-#if defined(ENGRAM_SERVER_SEARCH_ADDERS_INL_H_) == defined(HWY_TARGET_TOGGLE)
-#ifdef ENGRAM_SERVER_SEARCH_ADDERS_INL_H_
-#undef ENGRAM_SERVER_SEARCH_ADDERS_INL_H_
+#if defined(ENGRAM_SERVER_SEARCH_SCAN_ADDERS_INL_H_) == defined(HWY_TARGET_TOGGLE)
+#ifdef ENGRAM_SERVER_SEARCH_SCAN_ADDERS_INL_H_
+#undef ENGRAM_SERVER_SEARCH_SCAN_ADDERS_INL_H_
 #else
-#define ENGRAM_SERVER_SEARCH_ADDERS_INL_H_
+#define ENGRAM_SERVER_SEARCH_SCAN_ADDERS_INL_H_
 #endif
 
 #include <hwy/highway.h>
 
 #include <cstdint>
 
-#include "search/transpose.h"
+#include "search/scan/transpose.h"
 
 // With a sanitizer's checks on each load, the inlined trees take many minutes to compile.
 #if HWY_IS_ASAN || HWY_IS_TSAN

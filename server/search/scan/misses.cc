@@ -2,17 +2,17 @@
 // So it takes a few slices at a time over all open blocks. Each slice is then read in order, and no
 // branch depends on what a block holds.
 
-#include "search/misses.h"
+#include "search/scan/misses.h"
 
 #include <algorithm>
 #include <bit>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "search/misses.cc"
+#define HWY_TARGET_INCLUDE "search/scan/misses.cc"
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 
-#include "search/adders-inl.h"
+#include "search/scan/adders-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {

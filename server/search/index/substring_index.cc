@@ -1,12 +1,12 @@
-#include "search/substring_index.h"
+#include "search/index/substring_index.h"
 
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
 #include "absl/cleanup/cleanup.h"
-#include "search/bucket_filter.h"
-#include "search/parallel.h"
+#include "search/common/parallel.h"
+#include "search/index/bucket_filter.h"
 
 namespace engram::bits {
 namespace {

@@ -1,17 +1,17 @@
 // The scan by distance. It takes a block at a time, and keeps its counters in registers.
 
-#include "search/scan.h"
+#include "search/scan/scan.h"
 
 #include <algorithm>
 #include <optional>
 #include <vector>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "search/scan.cc"
+#define HWY_TARGET_INCLUDE "search/scan/scan.cc"
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 
-#include "search/adders-inl.h"
+#include "search/scan/adders-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {

@@ -1,4 +1,4 @@
-#include "search/measure.h"
+#include "search/common/measure.h"
 
 #include "engram/limits.h"
 

@@ -1,9 +1,9 @@
-#include "search/distance.h"
+#include "search/common/distance.h"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "search/distance.cc"
+#define HWY_TARGET_INCLUDE "search/common/distance.cc"
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 

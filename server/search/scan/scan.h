@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_SEARCH_SCAN_H_
-#define ENGRAM_SERVER_SEARCH_SCAN_H_
+#ifndef ENGRAM_SERVER_SEARCH_SCAN_SCAN_H_
+#define ENGRAM_SERVER_SEARCH_SCAN_SCAN_H_
 
 #include <array>
 #include <cstddef>
@@ -8,8 +8,8 @@
 #include <string_view>
 
 #include "absl/functional/function_ref.h"
-#include "search/distance.h"
-#include "search/slices.h"
+#include "search/common/distance.h"
+#include "search/scan/slices.h"
 
 namespace engram::bits {
 
@@ -75,4 +75,4 @@ std::string_view InstructionSet();
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_SCAN_H_
+#endif  // ENGRAM_SERVER_SEARCH_SCAN_SCAN_H_

@@ -1,4 +1,4 @@
-#include "search/buffer.h"
+#include "search/common/buffer.h"
 
 #include <sys/mman.h>
 

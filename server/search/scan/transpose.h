@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_SEARCH_TRANSPOSE_H_
-#define ENGRAM_SERVER_SEARCH_TRANSPOSE_H_
+#ifndef ENGRAM_SERVER_SEARCH_SCAN_TRANSPOSE_H_
+#define ENGRAM_SERVER_SEARCH_SCAN_TRANSPOSE_H_
 
 #include <cstddef>
 #include <cstdint>
@@ -25,4 +25,4 @@ void TransposeChosen(const uint64_t* patterns, size_t stride, std::span<const ui
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_TRANSPOSE_H_
+#endif  // ENGRAM_SERVER_SEARCH_SCAN_TRANSPOSE_H_

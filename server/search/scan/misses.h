@@ -1,12 +1,12 @@
-#ifndef ENGRAM_SERVER_SEARCH_MISSES_H_
-#define ENGRAM_SERVER_SEARCH_MISSES_H_
+#ifndef ENGRAM_SERVER_SEARCH_SCAN_MISSES_H_
+#define ENGRAM_SERVER_SEARCH_SCAN_MISSES_H_
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "search/slices.h"
+#include "search/scan/slices.h"
 
 namespace engram::bits {
 
@@ -34,4 +34,4 @@ void CountMisses(const Slices& slices, std::span<const uint32_t> offsets, Stretc
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_MISSES_H_
+#endif  // ENGRAM_SERVER_SEARCH_SCAN_MISSES_H_

@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_SEARCH_BUFFER_H_
-#define ENGRAM_SERVER_SEARCH_BUFFER_H_
+#ifndef ENGRAM_SERVER_SEARCH_COMMON_BUFFER_H_
+#define ENGRAM_SERVER_SEARCH_COMMON_BUFFER_H_
 
 #include <algorithm>
 #include <cstddef>
@@ -59,4 +59,4 @@ void ReleaseIfLarge(Vector& scratch) {
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_BUFFER_H_
+#endif  // ENGRAM_SERVER_SEARCH_COMMON_BUFFER_H_

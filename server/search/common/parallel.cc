@@ -1,4 +1,4 @@
-#include "search/parallel.h"
+#include "search/common/parallel.h"
 
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>

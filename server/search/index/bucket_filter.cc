@@ -1,13 +1,13 @@
-#include "search/bucket_filter.h"
+#include "search/index/bucket_filter.h"
 
 #include <algorithm>
 
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "search/bucket_filter.cc"
+#define HWY_TARGET_INCLUDE "search/index/bucket_filter.cc"
 #include <hwy/foreach_target.h>  // must come before highway.h
 #include <hwy/highway.h>
 
-#include "search/lanes-inl.h"
+#include "search/common/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace engram::bits::HWY_NAMESPACE {

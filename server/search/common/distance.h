@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_SEARCH_DISTANCE_H_
-#define ENGRAM_SERVER_SEARCH_DISTANCE_H_
+#ifndef ENGRAM_SERVER_SEARCH_COMMON_DISTANCE_H_
+#define ENGRAM_SERVER_SEARCH_COMMON_DISTANCE_H_
 
 #include <cstdint>
 #include <limits>
@@ -55,4 +55,4 @@ inline uint32_t OnesIn(const uint64_t* pattern, size_t words) {
 
 }  // namespace engram::bits
 
-#endif  // ENGRAM_SERVER_SEARCH_DISTANCE_H_
+#endif  // ENGRAM_SERVER_SEARCH_COMMON_DISTANCE_H_
