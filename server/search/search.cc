@@ -39,12 +39,16 @@ class Searcher {
   bool Run(std::span<const Cue> cues, std::span<Found> found) {
     std::mutex mutex;
     std::vector<std::pair<Family, Found*>> unfinished;
+    const bool indexed =
+        !wanted_.has_score() && std::ranges::any_of(tables_, [](const TableView& view) {
+          return view.table->index().has_value();
+        });
     const size_t grain = std::max<size_t>(1, 64 / wanted_.variants.count());
     ParallelFor(found.size(), grain, [&](size_t begin, size_t end) {
       if (found.size() > 1 && job_.Stopped()) return;
       for (size_t i = begin; i < end && !job_.overfull(); ++i) {
         Family family = Begin(cues, i);
-        if (!wanted_.has_score()) UseIndexes(family);
+        if (indexed) UseIndexes(family);
         double left = 0;
         for (const CueSearch& search : family) left += scanner_.Cost(search);
         if (left > Scanner::kTaskCost / 64) {
