@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/measure.h"
+#include "engine/load_sample.h"
 #include "engram/limits.h"
 #include "engram/status.h"
 #include "engram/version.h"

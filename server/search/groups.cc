@@ -274,24 +274,42 @@ class Grouper {
     return true;
   }
 
-  // The cues of a set are often close together, so that few targets are in reach of any of them. By
-  // the triangle inequality, one search with a wider radius finds those.
-  bool AskAround(std::span<const Number> items, Buffer<Number>& crowded) {
-    const bool is_metric = !wanted_.has_score() && !layout_.unknown && wanted_.variants.shifts == 0;
-    if (!is_metric || items.size() < kCuesWorthNarrowing) return Ask(items, views_, crowded);
-    const Row centre = RowOf(PlaceOf(items.front()));
-    int32_t spread = 0;
+  // What to ask of the key of the first of `items`, so as to find all that any of them matches.
+  std::optional<Wanted> Reach(std::span<const Number> items, const CueRow& first) const {
+    if (layout_.unknown || wanted_.variants.shifts != 0) return std::nullopt;
+    const auto first_ones = static_cast<int32_t>(OnesIn(first.ones(), layout_.key_words()));
+    int32_t furthest = 0;
+    int32_t least_shared = first_ones;
     for (const Number item : items) {
-      const std::pair<Row, Row> rows(centre, RowOf(PlaceOf(item)));
-      int32_t distance = 0;
-      KeyDistances(layout_, {&rows, 1}, &distance);
-      spread = std::max(spread, distance);
+      const Row row = RowOf(PlaceOf(item));
+      const auto ones = static_cast<int32_t>(OnesIn(row, layout_.key_words()));
+      const auto shared = static_cast<int32_t>(CountShared(layout_, first, row));
+      furthest = std::max(furthest, first_ones + ones - 2 * shared);
+      if (!wanted_.has_score()) continue;
+      // A match shares so many 1s with this key, of which only a few are not the first key's too.
+      const int32_t needed = LeastShared::ForScore(wanted_.measure, ones, wanted_.threshold)(0);
+      least_shared = std::min(least_shared, needed - (ones - shared));
     }
-    const Cue cue{layout_.KeyPattern(centre)};
-    const int32_t reach = std::min(wanted_.radius, Wanted::kAnyDistance - spread) + spread;
+    Wanted reach{.top = Wanted::kAll, .ties = false};
+    if (!wanted_.has_score()) {
+      reach.radius = std::min(wanted_.radius, Wanted::kAnyDistance - furthest) + furthest;
+      return reach;
+    }
+    if (least_shared <= 0) return std::nullopt;
+    reach.measure = Measure::kContainment;
+    reach.threshold = Score(reach.measure, first_ones, 0, least_shared);
+    return reach;
+  }
+
+  // The cues of a set are often close together, so that few targets are in reach of any of them.
+  // One wider search finds those, and the cues are then asked only about them.
+  bool AskAround(std::span<const Number> items, Buffer<Number>& crowded) {
+    if (items.size() < kCuesWorthNarrowing) return Ask(items, views_, crowded);
+    const Cue first{layout_.KeyPattern(RowOf(PlaceOf(items.front())))};
+    const std::optional<Wanted> reach = Reach(items, CueRow(layout_, first));
     Found around;
-    if (!Search(layout_, views_, {&cue, 1}, {Wanted::kAll, reach, /*ties=*/false}, {&around, 1},
-                {limits_.cancelled, limits_.step_bytes / kBytesPerHit})) {
+    if (!reach || !Search(layout_, views_, {&first, 1}, *reach, {&around, 1},
+                          {limits_.cancelled, limits_.step_bytes / kBytesPerHit})) {
       return Ask(items, views_, crowded);
     }
     if (around.hits.empty()) return Report(static_cast<double>(items.size()));

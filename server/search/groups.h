@@ -36,7 +36,9 @@ std::optional<Groups> FindGroups(const Layout& layout, std::span<const TableView
 // few seconds even where each key takes a whole scan.
 size_t CuesBetweenReports(const Layout& layout, size_t slots, const Wanted& wanted);
 
-// The most RAM that FindGroups takes for tables of that many slots, beside one search.
+// The most RAM that FindGroups takes for tables of that many slots, beside one search. It peaks
+// at the end, with 8 bytes a slot for the sets, 4 for the cues, 4 for sorting, 12 for the answer,
+// and some masks.
 inline size_t GroupBytes(size_t slots) { return slots * 29; }
 
 }  // namespace engram::bits

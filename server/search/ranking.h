@@ -14,6 +14,7 @@
 #include "engram/layout.h"
 #include "search/common/distance.h"
 #include "search/common/measure.h"
+#include "search/scan/slices.h"
 #include "search/wanted.h"
 
 namespace engram::bits {
@@ -60,7 +61,7 @@ class Ranking {
   Rank limit() const { return limit_; }
   // Whether the search counts the 1s that a key shares with the cue, and not its distance.
   static bool GoesByOverlap(const Layout& layout, const Wanted& wanted) {
-    return wanted.has_score() || layout.measure != Measure::kHamming;
+    return wanted.has_score() || Slices::Sorts(layout);
   }
   // If so, the 1s of the cue's key, and how many of them an item needs to change the outcome.
   uint32_t cue_ones() const { return cue_ones_; }

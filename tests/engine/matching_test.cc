@@ -310,6 +310,24 @@ TEST_F(MatchingTest, SoTheyAreWhereThereIsAnIndex) {
   CheckPairsAndGroups({});
 }
 
+// Each cluster has enough cues for them to be asked only about what is in their reach.
+TEST_F(MatchingTest, SoAreTheGroupsOfCrowdedClustersThatBarelyTouch) {
+  const std::vector<std::string> centres = {"111111111111111100000000000000000000000000000000",
+                                            "000001111111111111111000000000000000000000000000",
+                                            "000000000000000000000000000000001111111111111111"};
+  for (const auto& [measure, threshold] :
+       {std::pair(Measure::kJaccard, 0.72), std::pair(Measure::kDice, 0.84),
+        std::pair(Measure::kContainment, 0.86)}) {
+    Create({.key_bits = 48, .measure = measure, .threshold = threshold});
+    RandomKeys random(9, 48, Shape::kUniform);
+    std::vector<std::string> keys(1900);
+    for (std::string& key : keys) key = random.Flipped(centres[random.Below(7) / 3], 2);
+    Fill(keys);
+    const naive::Matching model = Model({});
+    EXPECT_EQ(Groups({}), model.Groups(model.Pairs()));
+  }
+}
+
 // Only the oldest and the youngest of identical keys are searched with, and each is needed here.
 TEST_F(MatchingTest, AGroupTakesInWhatCameBetweenTwoCopiesOfAKey) {
   Create({.key_bits = 4, .measure = Measure::kContainment});

@@ -1,7 +1,7 @@
 #include <map>
 #include <thread>
 
-#include "engine/measure.h"
+#include "engine/load_sample.h"
 #include "engine/memory_fixture.h"
 
 namespace engram::engine {

@@ -16,8 +16,14 @@ bool Same(const bits::Layout& layout, const record::View& a, const record::View&
          std::equal(a.row, a.row + layout.row_words(), b.row);
 }
 
-// Shifts multiply the RAM of a search.
-size_t CuesAtOnce(const bits::Wanted& wanted) { return 4 * kMaxVariants / wanted.variants.count(); }
+// Wide keys and shifts multiply the RAM of a search, so a batch is searched for a part at a time.
+size_t CuesAtOnce(const bits::Layout& layout, const bits::Wanted& wanted) {
+  constexpr size_t kMostBytes = size_t{16} << 20;
+  size_t cues = 4096;
+  while (cues > 1 && bits::SearchBytes(layout, cues * wanted.variants.count()) > kMostBytes)
+    cues /= 2;
+  return cues;
+}
 
 // Turns to kSkipped the fate of each item that matches another at its turn.
 //
@@ -47,7 +53,7 @@ class Deduplicator {
     std::vector<bits::Found> nearest(cues_.size());
     const std::vector<bits::TableView> views = fixed.Views();
     for (size_t at = 0, count = 0; at < cues_.size(); at += count) {
-      count = std::min(CuesAtOnce(wanted_), cues_.size() - at);
+      count = std::min(CuesAtOnce(layout, wanted_), cues_.size() - at);
       if (!bits::Search(layout, views, {&cues_[at], count}, wanted_, {&nearest[at], count},
                         {cancelled})) {
         return false;
@@ -183,8 +189,8 @@ size_t JudgeBytes(const bits::Layout& layout, size_t items,
   // Each item is a cue, may have a blocker, and contends with the item that it would replace.
   const size_t cue = 2 * (sizeof(Cue) + 8 * layout.key_words());
   return items * (2 * kListEntryBytes + cue + kMaxIdBytes) + sizeof(bits::Found) * items +
-         bits::SearchBytes(layout,
-                           std::min(items, CuesAtOnce(*blocking)) * blocking->variants.count()) +
+         bits::SearchBytes(
+             layout, std::min(items, CuesAtOnce(layout, *blocking)) * blocking->variants.count()) +
          bits::Table::BytesFor(layout, 2 * items);
 }
 

@@ -102,6 +102,8 @@ void CountMissesOf(const Slices& slices, std::span<const uint32_t> offsets, Stre
   const auto usual = static_cast<int32_t>(allowance * bits / std::max(bits - weight, bits / 2));
   const auto count = static_cast<int32_t>(offsets.size());
   for (int32_t done = 0; done < count && stretch.open_count != 0;) {
+    // The first pass goes a little past that, and later ones are short, so that a block is given up
+    // soon after it can be. The numbers were found by measuring.
     const int32_t wanted = std::max({usual + 4 - done, usual / 8, done == 0 ? 4 : 8});
     const uint32_t length = std::min(wanted, count - done);
     const int level = std::min<int>(std::bit_width(length) - 1, longest);

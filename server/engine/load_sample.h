@@ -1,5 +1,5 @@
-#ifndef ENGRAM_SERVER_ENGINE_MEASURE_H_
-#define ENGRAM_SERVER_ENGINE_MEASURE_H_
+#ifndef ENGRAM_SERVER_ENGINE_LOAD_SAMPLE_H_
+#define ENGRAM_SERVER_ENGINE_LOAD_SAMPLE_H_
 
 #include <cstdint>
 #include <optional>
@@ -19,4 +19,4 @@ absl::StatusOr<std::optional<Load>> MeasureLoad(const Snapshot& snapshot, Trial 
 
 }  // namespace engram::engine
 
-#endif  // ENGRAM_SERVER_ENGINE_MEASURE_H_
+#endif  // ENGRAM_SERVER_ENGINE_LOAD_SAMPLE_H_

@@ -1,4 +1,4 @@
-#include "engine/measure.h"
+#include "engine/load_sample.h"
 
 #include <algorithm>
 #include <bit>
