@@ -1,8 +1,11 @@
 #include "engine/memory.h"
 
+#include <spdlog/spdlog.h>
+
 #include <algorithm>
 #include <deque>
 #include <new>
+#include <string>
 #include <utility>
 
 #include "absl/cleanup/cleanup.h"
@@ -15,7 +18,7 @@
 namespace engram::engine {
 namespace {
 
-// A load that did not fit is followed by a rest this many times as long.
+// A load that did not fit, or met damage, is followed by a rest this many times as long.
 constexpr int kRestPerLoad = 10;
 constexpr std::chrono::milliseconds kLongWrite{250};
 
@@ -123,7 +126,16 @@ absl::Status Memory::Reload() {
   const bool had_items = from->position() != journal::Position();
   auto next = Replay(around_.journal, id_, had_items ? from : empty(), task, ram);
   from.reset();
-  if (absl::IsOutOfRange(next.status())) next = Replay(around_.journal, id_, empty(), task, ram);
+  const auto rest = [&] { next_load_ = Clock::now() + kRestPerLoad * (Clock::now() - start); };
+  if (absl::IsOutOfRange(next.status())) {
+    next = Replay(around_.journal, id_, empty(), task, ram);
+  } else if (absl::IsDataLoss(next.status()) && had_items && start >= next_load_) {
+    // The damage may be only in the journal's list of changes, which a whole load does not use.
+    const std::string damage(next.status().message());
+    next = Replay(around_.journal, id_, empty(), task, ram);
+    if (next.ok()) spdlog::warn("catching up failed, so the memory was loaded anew: {}", damage);
+    if (absl::IsDataLoss(next.status())) rest();
+  }
   if (!next.ok()) return next.status();
   Publish(*next);
   if (!(*next)->unloaded()) return absl::OkStatus();
@@ -131,7 +143,7 @@ absl::Status Memory::Reload() {
   // What did not fit beside the old snapshot may fit in its place.
   live_when_unloaded_ = had_items ? SIZE_MAX : around_.budget.usage().data.live;
   if (had_items) return Reload();
-  next_load_ = Clock::now() + kRestPerLoad * (Clock::now() - start);
+  rest();
   around_.did_not_fit(**next);
   return absl::OkStatus();
 }

@@ -219,6 +219,22 @@ def test_a_replica_behind_the_kept_deletions_reloads(database, start):
     assert contents(client) == [("kept", "000111")]
 
 
+def test_a_replica_that_meets_a_damaged_list_of_changes_reloads(database, start):
+    (reader, client), (_, other) = start(database.url), start(database.url)
+    client.CreateMemory(spec=SPEC)
+    items = [item(str(n), "000111") for n in range(200)]
+    client.Store(memory="m", items=items[:100])
+    database.sql(
+        "CREATE FUNCTION engram.damage() RETURNS trigger LANGUAGE plpgsql AS"
+        " $$BEGIN NEW.runs = '{}'; RETURN NEW; END$$;"
+        "CREATE TRIGGER damage BEFORE INSERT ON engram.commits"
+        " FOR EACH ROW EXECUTE FUNCTION engram.damage()"
+    )
+    other.Store(memory="m", items=items[100:])
+    assert contents(client) == [(str(n), "000111") for n in range(200)]
+    assert 'loaded anew: memory "m": found' in reader.log.read_text()
+
+
 def test_a_standby_is_never_used_nor_a_commit_that_gave_up_on_it_acknowledged(start):
     with Postgres(fsync="off") as primary, ThreadPoolExecutor(1) as pool:
         _, client = start(primary.url)
