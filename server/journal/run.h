@@ -52,8 +52,8 @@ absl::Status Unpack(MemoryId memory, uint64_t first, std::string_view bytes, Unp
 // How large runs are made.
 struct RunShape {
   size_t Pages(size_t run_bytes) const { return (run_bytes + page - 1) / page; }
-  // A page that holds less than this is worth repacking.
-  size_t thin() const { return page * 3 / 4; }
+  // A run that holds less than this is worth repacking.
+  size_t thin() const { return enough * 3 / 4; }
   // Whether a run takes one more item. It grows past a page only if it would otherwise leave over a
   // fifth of its pages empty.
   bool Takes(size_t run_bytes, size_t item_bytes) const {
@@ -65,6 +65,8 @@ struct RunShape {
   size_t page = 0;
   // An item or a run of at least this size does not grow past a page by joining another.
   size_t alone = 0;
+  // A run of this size is worth a row, so a later commit does not rewrite it to add items.
+  size_t enough = page;
 };
 
 // Fills runs with items, given oldest first.

@@ -11,8 +11,8 @@
 namespace engram::journal {
 namespace {
 
-// A run that removals leave under three quarters full is packed together with those after it, into
-// at most this many. That bounds the space that removals waste, and the work that one may cause.
+// A run that removals leave thin is packed together with those after it, into at most this many.
+// That bounds the space that removals waste, and the work that one may cause.
 constexpr size_t kMaxRepacked = 6;
 // New runs go to the table whenever about this many bytes are ready.
 constexpr size_t kBytesPerPut = size_t{1} << 20;
@@ -86,7 +86,7 @@ absl::Status Editor::Append(std::span<const Record> added, std::span<const ItemE
                             Tally& tally) {
   const uint64_t first = added.front().sequence;
   ENGRAM_ASSIGN_OR_RETURN(const bool has_last, Unpacked(table_.LoadHolder(first, run_)));
-  const bool extends = has_last && run_.bytes.size() < shape_.page;
+  const bool extends = has_last && run_.bytes.size() < shape_.enough;
   RunPacker packer(shape_, extends ? run_.first : first);
   if (extends) {
     PackLoaded(packer);

@@ -128,6 +128,18 @@ TEST_F(PostgresJournalTest, ReplicasFinishADropThatWasInterrupted) {
   EXPECT_TRUE(Holds(*journal_, kept));
 }
 
+TEST_F(PostgresJournalTest, AStoreRewritesOnlyShortRuns) {
+  ASSERT_EQ(model_.Write(*journal_, {}, RandomRecords(random_, 640, 49)), OkStatus());
+  Save();
+  ASSERT_EQ(model_.Write(*journal_, {}, RandomRecords(random_, 640, 49)), OkStatus());
+  const std::string rewritten =
+      "SELECT count(*) FROM engram.r JOIN engram.runs now USING (first)"
+      " WHERE now.items <> r.items AND length(r.items) ";
+  EXPECT_GT(Db::Number((rewritten + "< 512").c_str()), 0);
+  EXPECT_EQ(Db::Number((rewritten + ">= 512").c_str()), 0);
+  EXPECT_TRUE(Holds(*journal_, model_));
+}
+
 TEST_F(PostgresJournalTest, KeepsItemsOutOfThePlannersStatistics) {
   ASSERT_EQ(model_.Write(*journal_, {}, RandomRecords(random_, 100, 1000)), OkStatus());
   const char* const samples =

@@ -20,8 +20,9 @@ namespace engram::journal {
 // a time, and collects the changes for the caller to send in one statement.
 class PostgresRuns final : private RunTable {
  public:
-  // Four such rows fill a page, and are just too small to be moved to a TOAST table.
-  static constexpr RunShape kShape{.page = 1984};
+  // Four such rows fill a page, and are just too small to be moved to a TOAST table. Shorter rows
+  // share pages too, and a commit may extend one in every lane, so only short ones are extended.
+  static constexpr RunShape kShape{.page = 1984, .enough = 512};
 
   // The columns of the changes. They point into the draft. No two lanes share a `first`, since that
   // is the number of an item that the lane has held.
