@@ -56,7 +56,7 @@ Seen See(const std::string& cue, const std::string& item, size_t key_bits) {
 // The distance or the negated score; the table and the slot; the variant; the distance.
 using Answer = std::tuple<double, uint32_t, uint32_t, uint32_t, int>;
 
-struct Shelf {
+struct FixtureShape {
   Layout layout;
   double density = 0.1;
   std::vector<size_t> sizes;
@@ -67,10 +67,10 @@ struct Shelf {
 // or a cue is the text of its key and then of its value.
 class Fixture {
  public:
-  explicit Fixture(const Shelf& shelf)
-      : layout_(shelf.layout), density_(shelf.density), random_(shelf.sizes[0] + key_bits()) {
+  explicit Fixture(const FixtureShape& shape)
+      : layout_(shape.layout), density_(shape.density), random_(shape.sizes[0] + key_bits()) {
     for (int i = 0; i < 12; ++i) families_.push_back(Fresh());
-    for (const size_t size : shelf.sizes) {
+    for (const size_t size : shape.sizes) {
       Buffer<uint64_t> rows(size * layout_.row_words(), 0);
       SlotSet& allowed = allowed_.emplace_back(size, false);
       for (uint32_t slot = 0; slot < size; ++slot) {
@@ -80,7 +80,7 @@ class Fixture {
           const size_t bit = i < key_bits() ? i : 64 * layout_.key_words() + i - key_bits();
           if (text[i] == '1') rows[slot * layout_.row_words() + bit / 64] |= 1ULL << (bit % 64);
         }
-        if (Below(100) >= shelf.allowed_in_100) continue;
+        if (Below(100) >= shape.allowed_in_100) continue;
         allowed.Insert(slot);
         items_.push_back({{static_cast<uint32_t>(tables_.size()), slot}, text});
       }

@@ -84,7 +84,7 @@ class SqliteJournal final : public Journal {
 
  private:
   using Change = absl::FunctionRef<absl::Status(Sqlite&, Summary&, Churn&)>;
-  struct Job {
+  struct QueuedChange {
     Change change;
     absl::Status outcome;
   };
@@ -110,24 +110,24 @@ class SqliteJournal final : public Journal {
   }
 
   absl::Status Write(Change change) {
-    Job job{change};
-    writers_.Submit(job, [this](std::span<Job* const> group) { RunGroup(group); });
-    return Named(job.outcome);
+    QueuedChange queued{change};
+    writers_.Submit(queued, [this](std::span<QueuedChange* const> group) { RunGroup(group); });
+    return Named(queued.outcome);
   }
 
-  // One job's failure is not the others', so they are then tried apart. An I/O error is everyone's:
-  // it leaves the outcome unknown, which a second try must not hide.
-  void RunGroup(std::span<Job* const> group) {
+  // One change's failure is not the others', so they are then tried apart. An I/O error is
+  // everyone's: it leaves the outcome unknown, which a second try must not hide.
+  void RunGroup(std::span<QueuedChange* const> group) {
     const absl::Status status = CommitTogether(group);
     if (status.ok() || absl::IsUnavailable(status) || group.size() == 1) {
-      for (Job* job : group) job->outcome = status;
+      for (QueuedChange* queued : group) queued->outcome = status;
     } else {
       RunGroup(group.first(group.size() / 2));
       RunGroup(group.subspan(group.size() / 2));
     }
   }
 
-  absl::Status CommitTogether(std::span<Job* const> group) try {
+  absl::Status CommitTogether(std::span<QueuedChange* const> group) try {
     const std::unique_lock turn = cleaner_.TakeTurn();
     Sqlite& db = *files_.writer;
     Summary summary;
@@ -135,7 +135,8 @@ class SqliteJournal final : public Journal {
     uint64_t pages = 0;
     absl::Status status = db.Transact("BEGIN IMMEDIATE", [&] {
       ENGRAM_ASSIGN_OR_RETURN(summary, LoadSummary(db));
-      for (const Job* job : group) ENGRAM_RETURN_IF_ERROR(job->change(db, summary, churn));
+      for (const QueuedChange* queued : group)
+        ENGRAM_RETURN_IF_ERROR(queued->change(db, summary, churn));
       ENGRAM_ASSIGN_OR_RETURN(pages, db.Number("PRAGMA page_count"));
       ++summary.commits;
       return SaveSummary(db, summary);
@@ -163,7 +164,7 @@ class SqliteJournal final : public Journal {
 
   SqliteFiles files_;  // first, so that the writer closes last and removes the log
   SqliteCleaner cleaner_;
-  GroupCommit<Job> writers_;
+  GroupCommit<QueuedChange> writers_;
   std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Sqlite>> idle_readers_;
 };
