@@ -1,9 +1,11 @@
 #include "journal/format1.h"
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engram/limits.h"
+#include "engram/status.h"
 #include "journal/coding.h"
 
 namespace engram::journal {
@@ -50,6 +52,12 @@ absl::StatusOr<MemoryState> DecodeFormat1State(MemoryId id, std::string_view nam
   if (field[kCoding] != 0) spec.coding = static_cast<Coding>(field[kCoding]);
   if (field[kUnknown] != 0) spec.unknown = static_cast<Unknown>(field[kUnknown]);
   return state;
+}
+
+absl::Status UpgradeFailed(const absl::Status& cause, std::string_view needed) {
+  const std::string needs =
+      absl::IsResourceExhausted(cause) ? ", which needs " + std::string(needed) + "," : "";
+  return At("the upgrade" + needs + " did not finish and lost nothing", cause);
 }
 
 }  // namespace engram::journal

@@ -15,6 +15,9 @@ namespace engram::journal {
 absl::StatusOr<MemoryState> DecodeFormat1State(MemoryId id, std::string_view name,
                                                std::string_view sealed);
 
+// Says that an upgrade has ended with `cause`. If that is a lack of room, it adds what is `needed`.
+absl::Status UpgradeFailed(const absl::Status& cause, std::string_view needed);
+
 }  // namespace engram::journal
 
 #endif  // ENGRAM_SERVER_JOURNAL_FORMAT1_H_

@@ -102,7 +102,8 @@ def test_an_upgrade_that_fails_loses_nothing(fault, tmp_path, call, stride, erro
             assert os.strerror(error) in log
             assert {path.name for path in data.iterdir()} <= OWN_FILES
         check_upgrade(data)
-    assert any(("needs 1 MiB of free space" if error else "upgrading") in log for log in logs)
+    assert any(("lost nothing" if error else "upgrading") in log for log in logs)
+    assert any("needs 1 MiB of free space" in log for log in logs) == (error == errno.ENOSPC)
 
 
 def test_the_upgrade_does_not_take_a_lost_log_for_a_clean_stop(tmp_path):
@@ -111,13 +112,23 @@ def test_the_upgrade_does_not_take_a_lost_log_for_a_clean_stop(tmp_path):
     assert "commits that were acknowledged" in refusal(data)
 
 
-def test_the_upgrade_names_a_damaged_memory_and_keeps_the_database(tmp_path):
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        ("UPDATE memories SET name = 'other' WHERE name = 'exact'", '"other": its description'),
+        ("DELETE FROM memories WHERE name = 'exact'", "memories but should hold"),
+        ("UPDATE runs_3 SET first = first + 1000000", "fails its checksum"),
+        ("DELETE FROM runs_3", "found 0 items"),
+    ],
+)
+def test_the_upgrade_names_damage_and_keeps_the_database(tmp_path, damage, cause):
     data = tmp_path / "data"
     data.mkdir()
     (data / "engram.db").write_bytes(STOPPED)
     with closing(sqlite3.connect(data / "engram.db")) as database:
-        database.executescript("UPDATE memories SET name = 'other' WHERE name = 'exact'")
-    assert 'memory "other": its description fails its checksum' in refusal(data)
+        database.executescript(damage)
+    said = refusal(data)
+    assert cause in said and "free space" not in said
 
 
 def test_the_upgrade_refuses_to_leave_the_target_of_a_link_behind(tmp_path):

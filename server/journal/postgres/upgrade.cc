@@ -43,6 +43,51 @@ constexpr char kSelectEntered[] = R"(
     AND datname = current_database()
   GROUP BY application_name, client_addr ORDER BY 1)";
 
+constexpr char kLockOldTables[] =
+    "BEGIN; LOCK engram.memories, engram.runs, engram.commits, engram.dropped";
+
+constexpr char kSelectLockers[] = R"(
+  SELECT DISTINCT format('%s (backend %s)', application_name, pid)
+  FROM pg_locks l JOIN pg_stat_activity a USING (pid) JOIN pg_class c ON c.oid = relation
+  WHERE granted AND l.database = a.datid AND datname = current_database()
+    AND relnamespace = 'engram'::regnamespace ORDER BY 1)";
+
+// What users have built on the old tables or on their row types. Dropping the tables would fail for
+// some, such as views, and silently take others along, such as triggers and publications' entries.
+// The tables' own constraints are left out.
+constexpr char kSelectDependents[] = R"(
+  SELECT DISTINCT replace(pg_describe_object(classid, objid, 0), 'rule _RETURN on ', '')
+  FROM pg_class c JOIN pg_depend
+    ON (refclassid, refobjid) IN (('pg_class'::regclass, c.oid), ('pg_type'::regclass, reltype))
+  WHERE relnamespace = 'engram'::regnamespace
+    AND relname IN ('memories', 'runs', 'commits', 'dropped')
+    AND (deptype = 'n' OR deptype = 'a' AND classid <> 'pg_constraint'::regclass) ORDER BY 1)";
+
+// The query's one column, as a list for a message.
+absl::StatusOr<std::string> Listed(Postgres& db, const char* sql) {
+  std::vector<std::string> names;
+  ENGRAM_RETURN_IF_ERROR(db.Query(sql, {}, [&](Postgres::Row row) {
+    names.push_back(Quoted(row.Bytes(0)));
+    return absl::OkStatus();
+  }));
+  return absl::StrJoin(names, ", ");
+}
+
+// Begins the upgrade's transaction, or names what is in its way.
+absl::Status TakeOldTables(Postgres& db) {
+  if (absl::Status locked = db.Script(kLockOldTables); !locked.ok()) {
+    if (db.mismatched() || db.timed_out() || !db.Script("ROLLBACK").ok()) return locked;
+    const std::string lockers = Listed(db, kSelectLockers).value_or("");
+    if (lockers.empty()) return locked;
+    return absl::FailedPreconditionError("the tables are in use by " + lockers +
+                                         "; try again when that has ended");
+  }
+  ENGRAM_ASSIGN_OR_RETURN(const std::string dependents, Listed(db, kSelectDependents));
+  if (dependents.empty()) return absl::OkStatus();
+  return absl::FailedPreconditionError("it replaces the tables, and these depend on them: " +
+                                       dependents + "; remove them, and add them again afterwards");
+}
+
 // Deals one memory's items into lanes, and writes their runs.
 class Dealer {
  public:
@@ -113,7 +158,7 @@ absl::Status CopyMemory(Postgres& db, const MemoryState& old, uint32_t lanes) {
 }
 
 absl::Status CopySchema(Postgres& db, uint32_t lanes) {
-  ENGRAM_RETURN_IF_ERROR(db.Script("BEGIN; LOCK engram.memories"));
+  ENGRAM_RETURN_IF_ERROR(TakeOldTables(db));
   std::vector<MemoryState> states;
   ENGRAM_RETURN_IF_ERROR(
       db.Query("SELECT id, name, state, stamp FROM engram.memories", {}, [&](Postgres::Row row) {
@@ -150,10 +195,10 @@ absl::Status Upgrade(Postgres& db, uint32_t lanes) {
   ENGRAM_ASSIGN_OR_RETURN(const uint64_t bytes,
                           db.Number("SELECT pg_total_relation_size('engram.runs')", {}));
   spdlog::info("upgrading the database from format 1 to format {}", kPostgresFormat);
-  return At(absl::StrFormat("the upgrade, which needs up to %d MiB in the database for a copy and "
-                            "as much for its log, did not finish and lost nothing",
-                            (bytes * 11 / 10 >> 20) + 1),
-            CopySchema(db, lanes));
+  return UpgradeFailed(
+      CopySchema(db, lanes),
+      absl::StrFormat("up to %d MiB in the database for a copy and as much for its log",
+                      (bytes * 11 / 10 >> 20) + 1));
 }
 
 }  // namespace

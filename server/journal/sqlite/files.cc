@@ -12,6 +12,7 @@
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
 #include "journal/coding.h"
+#include "journal/format1.h"
 #include "journal/sqlite/tables.h"
 #include "journal/sqlite/vfs.h"
 
@@ -160,10 +161,7 @@ absl::Status Upgrade(const DataDirectory& directory, std::unique_ptr<Sqlite> old
   const absl::Status status = Rewrite(directory, std::move(old));
   if (status.ok()) return absl::OkStatus();
   RemoveDrafts(directory).IgnoreError();
-  return At(absl::StrFormat("the upgrade, which needs %d MiB of free space for a copy, failed and "
-                            "lost nothing",
-                            mebibytes),
-            status);
+  return UpgradeFailed(status, absl::StrFormat("%d MiB of free space for a copy", mebibytes));
 }
 
 absl::StatusOr<std::unique_ptr<Sqlite>> OpenWriter(const DataDirectory& directory) {

@@ -74,7 +74,15 @@ absl::Status UpgradeTables(Sqlite& db) {
   ENGRAM_RETURN_IF_ERROR(db.Script("DROP TABLE memories"));
   ENGRAM_RETURN_IF_ERROR(db.Script(kCreateMemories));
   for (const MemoryState& state : states) ENGRAM_RETURN_IF_ERROR(SaveMemory(db, state));
-  return CreateTrash(db);
+  ENGRAM_RETURN_IF_ERROR(CreateTrash(db));
+
+  // What a start would refuse must not be upgraded, since release 1 could then not open it either.
+  ENGRAM_ASSIGN_OR_RETURN(const std::vector<StoredMemory> memories, ListMemories(db));
+  const ChangeReader check{.added = [](std::span<const Record>) { return absl::OkStatus(); }};
+  for (const StoredMemory& memory : memories) {
+    ENGRAM_RETURN_IF_ERROR(ReadChanges(db, memory.id, {}, check).status());
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Summary> LoadSummary(Sqlite& db) {

@@ -22,7 +22,7 @@ struct Summary {
 };
 
 absl::Status CreateTables(Sqlite& db);
-// Turns the tables of format 1 into those of format 2.
+// Turns the tables of format 1 into those of format 2, and checks every item.
 absl::Status UpgradeTables(Sqlite& db);
 absl::StatusOr<Summary> LoadSummary(Sqlite& db);
 absl::Status SaveSummary(Sqlite& db, const Summary& summary);

@@ -140,3 +140,25 @@ def test_the_upgrade_does_not_hide_a_loss(database):
     assert refused.returncode == 1
     assert 'memory "many": found' in refused.stderr
     assert database.sql(OLD_ROWS) == before
+
+
+def test_the_upgrade_names_what_depends_on_the_old_tables(database):
+    database.sql(
+        "CREATE VIEW engram.names AS SELECT name FROM engram.memories;"
+        "CREATE PUBLICATION feed FOR TABLE engram.runs;"
+        "CREATE POLICY own ON engram.commits USING (true);"
+        "CREATE FUNCTION engram.one(engram.dropped) RETURNS int LANGUAGE sql AS 'SELECT 1'"
+    )
+    refused = engramd("--postgres", database.url)
+    assert refused.returncode == 1 and "MiB" not in refused.stderr
+    for name in ("view names", "publication feed", "policy own", "function one"):
+        assert name in refused.stderr
+    assert database.sql(FORMAT) == "1"
+
+
+def test_the_upgrade_names_a_reader_that_holds_a_table(database):
+    with session(database, "BEGIN; SELECT count(*) > 0 FROM engram.runs"):
+        refused = engramd("--postgres", database.url)
+    assert refused.returncode == 1 and "MiB" not in refused.stderr
+    assert 'in use by "psql (backend' in refused.stderr
+    assert database.sql(FORMAT) == "1"
