@@ -21,10 +21,17 @@ constexpr int kShifts = 15;
 constexpr size_t kCodes = 50'000;
 constexpr uint32_t kRadius = kBits * 37 / 100;
 
+// A word in which each bit is 1 with a chance of one in 2^halvings.
+uint64_t Sparse(int halvings, std::mt19937_64& random) {
+  uint64_t word = ~uint64_t{0};
+  while (halvings-- > 0) word &= random();
+  return word;
+}
+
 // Random bits, less one in 16 and an eyelid that hides up to 38% more.
 Pattern Masked(const uint64_t* ones, std::mt19937_64& random) {
   std::vector<uint64_t> known(kWords);
-  for (uint64_t& word : known) word = random() | random() | random() | random();
+  for (uint64_t& word : known) word = ~Sparse(4, random);
   const size_t eyelid = random() % 200;
   for (size_t ring = 0; ring < kBits / kRing; ++ring) {
     const size_t hidden = eyelid * (ring % 16) / 8;
@@ -93,7 +100,7 @@ void Iris() {
   std::vector<std::vector<Pattern>> shifts;
   for (size_t i = 0; i < 8; ++i) {
     Keys eye = eyes.Slice(i % 2 == 0 ? random() % kCodes : kCodes + i / 2, 1);
-    for (uint64_t& word : eye.words) word ^= random() & random();
+    for (uint64_t& word : eye.words) word ^= Sparse(2, random);
     cues.push_back({Shifted(Masked(eye.at(0), random), static_cast<int>(i))});
     shifts.emplace_back();
     for (int s = -kShifts; s <= kShifts; ++s) shifts.back().push_back(Shifted(cues.back().key, s));

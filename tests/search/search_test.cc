@@ -188,7 +188,7 @@ TEST(Search, AgreesWithBruteForceOnValuesAndUnknownBits) {
 
 TEST(Search, AgreesWithBruteForceOnMaskedKeysThatAreScannedInStripes) {
   for (const Unknown unknown : {Unknown::kWildcard, Unknown::kMissing}) {
-    Fixture({3100, 0, unknown}, Shape::kClustered, {600}).Check(4);
+    Fixture({3100, 0, unknown}, Shape::kClustered, {1100}).Check(4);
   }
 }
 

@@ -14,18 +14,27 @@ namespace hn = hwy::HWY_NAMESPACE;
 // The number of 1 bits in (a ^ b) & mask_a & mask_b.
 HWY_INLINE uint64_t CountDiffering(const uint64_t* a, const uint64_t* b, const uint64_t* mask_a,
                                    const uint64_t* mask_b, size_t words) {
-  const hn::ScalableTag<uint64_t> d;
   uint64_t count = 0;
   size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<uint64_t> d;
   if (hn::Lanes(d) >= 4 && words >= 8) {
+    const hn::Repartition<uint8_t, decltype(d)> bytes;
     auto sum = hn::Zero(d);
-    for (; i + hn::Lanes(d) <= words; i += hn::Lanes(d)) {
-      const auto mask = hn::And(hn::LoadU(d, mask_a + i), hn::LoadU(d, mask_b + i));
-      const auto differing = hn::Xor(hn::LoadU(d, a + i), hn::LoadU(d, b + i));
-      sum = hn::Add(sum, hn::PopulationCount(hn::And(differing, mask)));
+    while (i + hn::Lanes(d) <= words) {
+      // A byte has room for the counts of this many vectors.
+      const size_t end = std::min(words, i + 31 * hn::Lanes(d));
+      auto counts = hn::Zero(bytes);
+      for (; i + hn::Lanes(d) <= end; i += hn::Lanes(d)) {
+        const auto mask = hn::And(hn::LoadU(d, mask_a + i), hn::LoadU(d, mask_b + i));
+        const auto differing = hn::And(hn::Xor(hn::LoadU(d, a + i), hn::LoadU(d, b + i)), mask);
+        counts = hn::Add(counts, hn::PopulationCount(hn::BitCast(bytes, differing)));
+      }
+      sum = hn::Add(sum, hn::SumsOf8(counts));
     }
     count = hn::GetLane(hn::SumOfLanes(d, sum));
   }
+#endif
   for (; i < words; ++i) count += hwy::PopCount((a[i] ^ b[i]) & mask_a[i] & mask_b[i]);
   return count;
 }

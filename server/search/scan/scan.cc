@@ -130,7 +130,9 @@ class Stripes {
     sums_.resize(cues.size() * kSumWords);
   }
 
-  bool Takes(const ScanCue& cue) const { return !done_.empty() && cue.reads_all; }
+  bool Takes(const ScanCue& cue) const {
+    return !done_.empty() && cue.reads_all && cue.unscanned_for == 0;
+  }
 
   HWY_NOINLINE void AddUp(const uint64_t* block) {
     std::fill(done_.begin(), done_.end(), 0);
@@ -195,8 +197,9 @@ HWY_NOINLINE void KeepLowest(const uint64_t (*digits)[kSliceWords], int count, s
   for (size_t w = 0; w < kSliceWords; ++w) passed[w] |= lower[w];
 }
 
-HWY_NOINLINE void Report(const uint64_t (*digits)[kSliceWords], int digit_count, uint64_t* passed,
-                         size_t keep, size_t block, size_t cue, CandidateSink sink) {
+// Returns how many it reported.
+HWY_NOINLINE size_t Report(const uint64_t (*digits)[kSliceWords], int digit_count, uint64_t* passed,
+                           size_t keep, size_t block, size_t cue, CandidateSink sink) {
   size_t count = 0;
   for (size_t w = 0; w < kSliceWords; ++w) count += hwy::PopCount(passed[w]);
   if (keep != 0 && count > keep + 4) KeepLowest(digits, digit_count, keep, passed);
@@ -208,6 +211,7 @@ HWY_NOINLINE void Report(const uint64_t (*digits)[kSliceWords], int digit_count,
     }
   }
   sink(cue, {slots, count});
+  return count;
 }
 
 template <int kPlanes>
@@ -231,6 +235,13 @@ void ScanWith(const Slices& slices, const uint64_t* allowed, size_t begin, size_
     for (size_t c = 0; c < cues.size(); ++c) {
       ScanCue& cue = *cues[c];
       if (cue.bound < 0) continue;
+      if (kWide && cue.unscanned_for != 0) {
+        --cue.unscanned_for;
+        std::copy_n(block_allowed, kSliceWords, passed);
+        Report(digits, kPlanes + 1, passed, /*keep=*/0, b, c, sink);
+        std::fill_n(passed, kSliceWords, 0);
+        continue;
+      }
       const bool added_up = kWide && stripes->Takes(cue);
       for (size_t i = 0; i < share && !added_up && ahead < ahead_end; ++i, ahead += kSliceWords) {
         __builtin_prefetch(ahead, 0, 2);
@@ -255,7 +266,8 @@ void ScanWith(const Slices& slices, const uint64_t* allowed, size_t begin, size_
         for (int p = 0; p < kPlanes; ++p) hn::Store(scores.planes[p], D(), digits[p + 1] + w);
       }
       if (HWY_UNLIKELY(any)) {
-        Report(digits, kPlanes + 1, passed, cue.keep, b, c, sink);
+        const size_t count = Report(digits, kPlanes + 1, passed, cue.keep, b, c, sink);
+        if (kWide && cue.scaled && count > kBlockItems / 3 * 2) cue.unscanned_for = 8;
         std::fill_n(passed, kSliceWords, 0);
       }
     }

@@ -35,6 +35,7 @@ struct ScanCue {
   uint32_t planes;
   // Where bits are missing, a distance is scaled up from the bits compared. So only this share of a
   // bound can be bits that differ.
+  bool scaled;
   double differing_share = 1;
 
   // The rest of the cue is for the scan by weight, which can only add. So a block keeps each key's
@@ -57,6 +58,7 @@ struct ScanCue {
   bool by_weight = false;
   bool reads_all = false;      // it only adds by bits, and would abandon a block late or never
   uint32_t by_weight_for = 0;  // blocks still to do by weight, since abandoning came too late
+  uint32_t unscanned_for = 0;  // blocks still to report whole, since the last let most items pass
 };
 
 // About how many slices a scan adds up per block.
@@ -66,7 +68,8 @@ size_t SlicesPerBlock(const Layout& layout, const CueRow& cue, int32_t bound);
 using CandidateSink = absl::FunctionRef<void(size_t cue, std::span<const uint32_t> slots)>;
 
 // Reports, in slot order, the allowed items of blocks [begin, end) that differ from each cue in at
-// most its `bound` known bits. `allowed` has a bit per slot and covers whole blocks.
+// most its `bound` known bits, and perhaps others. `allowed` has a bit per slot and covers whole
+// blocks.
 void Scan(const Slices& slices, const uint64_t* allowed, size_t begin, size_t end,
           std::span<ScanCue* const> cues, CandidateSink sink);
 

@@ -50,8 +50,9 @@ ScanCue::ScanCue(const Layout& layout, const CueRow& cue, size_t top)
     // Scaled distances are not in the order of the counts.
     : keep(layout.unknown == Unknown::kMissing || top >= kBlockItems ? 0 : top),
       planes(SliceMap(layout).planes),
+      scaled(layout.unknown == Unknown::kMissing),
       has_weight(HasWeight(layout, cue)) {
-  if (layout.unknown == Unknown::kMissing && cue.known_value_bits() == 0) {
+  if (scaled && cue.known_value_bits() == 0) {
     // The half bit keeps a product that is a whole number from being rounded down.
     differing_share = std::min(1.0, (cue.known_key_bits() + 0.5) / layout.key_bits);
   }
