@@ -1,6 +1,7 @@
 #include "engram/checks.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "engram/limits.h"
@@ -34,10 +35,6 @@ absl::Status CheckShifts(const MemorySpec& spec) {
   if (!spec.shifts) {
     if (!spec.ring && !spec.step) return absl::OkStatus();
     return InvalidField(spec.ring ? "ring" : "step", "it needs shifts, which may be 0");
-  }
-  if (spec.model != Model::kExact) {
-    return InvalidField("shifts", "only an exact memory has them, and this is %s",
-                        Name(spec.model));
   }
   if (*spec.shifts > kMaxShifts) {
     return InvalidField("shifts", "is %d, but must be 0 to %d", *spec.shifts, kMaxShifts);
@@ -79,6 +76,17 @@ absl::Status CheckSpec(const MemorySpec& spec) {
   if (spec.prefer && spec.unknown != Unknown::kWildcard) {
     return InvalidField("prefer", "only a memory with unknown=wildcard has it");
   }
+  if (spec.model != Model::kExact) {
+    for (const auto& [field, given] : {std::pair{"measure", spec.measure.has_value()},
+                                       {"threshold", spec.threshold.has_value()},
+                                       {"shifts", spec.shifts.has_value()},
+                                       {"ring", spec.ring.has_value()},
+                                       {"step", spec.step.has_value()}}) {
+      if (!given) continue;
+      return InvalidField(field, "only an exact memory has this setting, and this is %s",
+                          Name(spec.model));
+    }
+  }
   ENGRAM_RETURN_IF_ERROR(
       CheckMeasure(spec, spec.measure.value_or(Measure::kHamming), spec.radius, spec.threshold));
   return CheckShifts(spec);
@@ -91,10 +99,6 @@ absl::Status CheckMeasure(const MemorySpec& spec, Measure measure, std::optional
     return InvalidField("threshold",
                         "the measure is hamming, which has a radius and no score; use a radius, or "
                         "the measure jaccard, dice or containment");
-  }
-  if (spec.model != Model::kExact) {
-    return InvalidField("measure", "only an exact memory has %s, and this is %s", Name(measure),
-                        Name(spec.model));
   }
   if (spec.unknown) {
     return InvalidField("measure",

@@ -105,8 +105,8 @@ absl::Status CheckQuery(const MemorySpec& spec, QueryCall call, const QueryOptio
 absl::Status CheckVariants(const QueryOptions& options, size_t patterns) {
   const uint32_t variants = std::max(options.variants.value_or(1), 1U);
   if (patterns % variants == 0) return absl::OkStatus();
-  return InvalidField("variants", "is %d, which does not divide the %d patterns given", variants,
-                      patterns);
+  return InvalidField("variants", "is %d, which does not divide the %d pattern%s given", variants,
+                      patterns, patterns == 1 ? "" : "s");
 }
 
 absl::Status CheckStore(const MemorySpec& spec, const StoreOptions& options) {

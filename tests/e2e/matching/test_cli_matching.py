@@ -98,6 +98,9 @@ def test_a_cue_that_lacks_variants_is_refused(server, tmp_path):
     assert "line 4" in done.stderr and len(done.stdout.splitlines()) == 1
     error = server.run("recall", "m", "--variants", 2, "f0", "f0", "f0", "zz", status=2).stderr
     assert error.startswith("engram: pattern 4: ")
+    assert (
+        "the 1 pattern given" in server.run("recall", "m", "--variants", 2, "f0", status=2).stderr
+    )
 
 
 def test_a_slow_pipe_gets_each_answer_when_its_cue_is_whole(server):
