@@ -1,6 +1,6 @@
 add_library(engram_client STATIC
   checks.cc client.cc connection.cc credentials.cc
-  failure.cc pairs.cc pipeline.cc query.cc release1.cc results.cc store.cc target.cc)
+  failure.cc pairs.cc pipeline.cc query.cc release1.cc results.cc store.cc target.cc turns.cc)
 add_library(Engram::client ALIAS engram_client)
 target_include_directories(engram_client PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

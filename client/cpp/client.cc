@@ -38,13 +38,19 @@ absl::StatusOr<Request> ReadRequestFor(const internal::Connection& connection,
   return request;
 }
 
+MemoryInfo ReadAndNote(const internal::Connection& connection, const v1::Memory& memory) {
+  MemoryInfo info = wire::Read(memory);
+  connection.unshifted().Note(info.spec);
+  return info;
+}
+
 absl::StatusOr<MemoryInfo> Describe(const internal::Connection& connection, std::string_view memory,
                                     bool measure) {
   ENGRAM_ASSIGN_OR_RETURN(auto request, ReadRequestFor<v1::GetMemoryRequest>(connection, memory));
   request.set_measure(measure);
   v1::GetMemoryResponse response;
   ENGRAM_RETURN_IF_ERROR(connection.Call({"GetMemory", Access::kRead}, request, response));
-  return wire::Read(response.memory());
+  return ReadAndNote(connection, response.memory());
 }
 
 absl::Status CheckIds(std::span<const std::string> ids) {
@@ -93,7 +99,7 @@ absl::StatusOr<MemoryInfo> Client::CreateMemory(const MemorySpec& spec) const {
   wire::Write(spec, request.mutable_spec());
   v1::CreateMemoryResponse response;
   ENGRAM_RETURN_IF_ERROR(connection_->Call({"CreateMemory", Access::kWrite}, request, response));
-  return wire::Read(response.memory());
+  return ReadAndNote(*connection_, response.memory());
 }
 
 absl::StatusOr<MemoryInfo> Client::GetMemory(std::string_view memory) const {

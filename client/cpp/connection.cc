@@ -239,7 +239,10 @@ struct Connection::Channel {
   std::shared_ptr<grpc::Channel> grpc;     // to any server; it connects only when needed
   std::shared_ptr<grpc::Channel> healthy;  // to those that are serving; null if there is no choice
   std::atomic<bool> ever_reached = false;
+  UnshiftedMemories unshifted;
 };
+
+UnshiftedMemories& Connection::unshifted() const { return channel_->unshifted; }
 
 Connection::Connection(ClientOptions options, std::shared_ptr<Channel> channel)
     : options_(std::move(options)), channel_(std::move(channel)) {

@@ -11,6 +11,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "engram/client.h"
+#include "turns.h"
 
 namespace google::protobuf {
 class Message;
@@ -57,6 +58,7 @@ class Connection {
   Connection WithTimeout(std::chrono::milliseconds timeout) const;
   std::chrono::milliseconds timeout() const { return options_.timeout; }
   bool allow_stale() const { return options_.allow_stale; }
+  UnshiftedMemories& unshifted() const;
   Deadline NextDeadline() const { return Clock::now() + options_.timeout; }
 
   // Runs `attempt`, and again with backoff while the server is unavailable and that is safe, all

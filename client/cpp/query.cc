@@ -10,6 +10,7 @@
 #include "pipeline.h"
 #include "query_request.h"
 #include "results.h"
+#include "turns.h"
 #include "whole_cues.h"
 
 namespace engram {
@@ -189,7 +190,9 @@ template <typename Call>
 absl::Status AskAll(const Connection& connection, std::string_view memory,
                     const Source<typename Call::Entry>& cues, const Sink<Result>& results,
                     const QueryOptions& options) {
-  internal::Pipeline pipeline(connection, Call::kStream, kPace);
+  ENGRAM_ASSIGN_OR_RETURN(const size_t turns, internal::TurnsPerCue(connection, memory, options));
+  internal::Pipeline pipeline(connection, Call::kStream,
+                              {std::max<size_t>(kPace.first / turns, 1), kPace.most});
   return Ask<Call>(pipeline, memory, cues, results, options);
 }
 
@@ -200,6 +203,7 @@ absl::StatusOr<std::vector<Result>> AskSpan(const Connection& connection, std::s
   const uint32_t variants = internal::EntriesPerCue(options);
   ENGRAM_RETURN_IF_ERROR(CheckVariants({.variants = variants}, cues.size()));
   std::vector<Result> results;
+  if (cues.empty()) return results;
   results.reserve(cues.size() / variants);
   ENGRAM_RETURN_IF_ERROR(AskAll<Call>(connection, memory, internal::SourceOf(cues),
                                       internal::SinkInto(results), options));

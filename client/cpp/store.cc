@@ -1,11 +1,14 @@
 // Client::Store.
 
+#include <algorithm>
+
 #include "checks.h"
 #include "engram/client.h"
 #include "engram/v1/engram.pb.h"
 #include "engram/wire.h"
 #include "failure.h"
 #include "pipeline.h"
+#include "turns.h"
 
 namespace engram {
 namespace {
@@ -14,16 +17,18 @@ using internal::Batch;
 
 constexpr internal::Method kStreamStore{"StreamStore", internal::Access::kWrite};
 constexpr size_t kMostItems = 32768;
-// If items may be skipped, each costs a search, which may be slow.
-constexpr size_t kFirstItemsIfSearching = 4096;
+// If items may be skipped, each costs a search, which may be slow. Until the server's speed is
+// known, a request then holds this many keys and bytes of keys, with each shift counted.
+constexpr size_t kFirstSearches = 4096;
+constexpr size_t kFirstSearchBytes = size_t{4} << 20;
 // A request ends with the item that takes it past this.
 constexpr size_t kRequestBytes = size_t{16} << 20;
 
 class StoreJob final : public internal::Job {
  public:
   StoreJob(std::string_view memory, const Source<Item>& source, const Sink<Receipt>& sink,
-           const StoreOptions& options)
-      : source_(source), sink_(sink) {
+           const StoreOptions& options, size_t turns)
+      : source_(source), sink_(sink), turns_(turns) {
     request_.set_memory(std::string(memory));
     wire::Write(options, &request_);
   }
@@ -41,6 +46,10 @@ class StoreJob final : public internal::Job {
       request_bytes += wire::SizeBound(item, /*as_text=*/false);
       reply_bytes += StoreReplyBytes(item.id.size(), searching);
       if (request_bytes > kRequestBytes || reply_bytes > reply_room) most = 0;
+      if (searching && !answered_) {
+        const size_t searched = (batch.count + 1) * turns_ * BytesFor(item.key.width());
+        if (searched > kFirstSearchBytes) most = 0;
+      }
       return absl::OkStatus();
     };
     absl::StatusOr<Supply> supply = internal::Gather(source_, most, item_, batch, add);
@@ -61,6 +70,7 @@ class StoreJob final : public internal::Job {
       return internal::Malformed();
     }
     batch.answered = batch.count;
+    answered_ = true;
     report_.revision = response_.revision();
     if (response_.has_load()) report_.load = wire::Read(response_.load());
     for (const int fate : response_.fates()) {
@@ -83,6 +93,8 @@ class StoreJob final : public internal::Job {
  private:
   const Source<Item>& source_;
   const Sink<Receipt>& sink_;
+  const size_t turns_;
+  bool answered_ = false;
   absl::Status sink_status_;
   internal::ItemCheck check_;
   Item item_;
@@ -92,16 +104,29 @@ class StoreJob final : public internal::Job {
   StoreReport report_;
 };
 
+// `several` is false if there is at most one item, whose request cannot be made smaller.
+absl::StatusOr<StoreReport> StoreAll(const internal::Connection& connection,
+                                     std::string_view memory, const Source<Item>& items,
+                                     const Sink<Receipt>& receipts, const StoreOptions& options,
+                                     bool several) {
+  ENGRAM_RETURN_IF_ERROR(internal::CheckName(memory));
+  size_t turns = 1;
+  internal::Pace pace{kMostItems, kMostItems};
+  if (options.may_skip() && several) {
+    ENGRAM_ASSIGN_OR_RETURN(turns, internal::TurnsPerCue(connection, memory, {}));
+    pace.first = std::max<size_t>(kFirstSearches / turns, 1);
+  }
+  StoreJob job(memory, items, receipts, options, turns);
+  ENGRAM_RETURN_IF_ERROR(internal::Pipeline(connection, kStreamStore, pace).Run(job));
+  return job.report();
+}
+
 }  // namespace
 
 absl::StatusOr<StoreReport> Client::Store(std::string_view memory, const Source<Item>& items,
                                           const Sink<Receipt>& receipts,
                                           const StoreOptions& options) const {
-  ENGRAM_RETURN_IF_ERROR(internal::CheckName(memory));
-  StoreJob job(memory, items, receipts, options);
-  const internal::Pace pace{options.may_skip() ? kFirstItemsIfSearching : kMostItems, kMostItems};
-  ENGRAM_RETURN_IF_ERROR(internal::Pipeline(*connection_, kStreamStore, pace).Run(job));
-  return job.report();
+  return StoreAll(*connection_, memory, items, receipts, options, /*several=*/true);
 }
 
 absl::StatusOr<StoreReport> Client::Store(std::string_view memory, std::span<const Item> items,
@@ -109,8 +134,9 @@ absl::StatusOr<StoreReport> Client::Store(std::string_view memory, std::span<con
   ENGRAM_RETURN_IF_ERROR(internal::CheckItems(items));
   std::vector<Receipt> receipts;
   receipts.reserve(items.size());
-  ENGRAM_ASSIGN_OR_RETURN(StoreReport report, Store(memory, internal::SourceOf(items),
-                                                    internal::SinkInto(receipts), options));
+  ENGRAM_ASSIGN_OR_RETURN(StoreReport report,
+                          StoreAll(*connection_, memory, internal::SourceOf(items),
+                                   internal::SinkInto(receipts), options, items.size() > 1));
   report.receipts = std::move(receipts);
   return report;
 }

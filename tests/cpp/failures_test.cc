@@ -56,6 +56,8 @@ class FailuresTest : public testing::Test, v1::EngramService::Service {
   }
 
   std::atomic<int> calls_ = 0;
+  std::atomic<int> lookups_ = 0;
+  std::atomic<int> shifts_ = 0;  // of the memory
   std::map<std::string, std::string> recall_trailers_;
   std::function<grpc::Status()> unary_;
   std::function<grpc::Status(RecallStream&)> recall_;
@@ -70,8 +72,14 @@ class FailuresTest : public testing::Test, v1::EngramService::Service {
     return handler(arguments...);
   }
   grpc::Status GetMemory(grpc::ServerContext*, const v1::GetMemoryRequest*,
-                         v1::GetMemoryResponse*) override {
-    return Count(unary_);
+                         v1::GetMemoryResponse* response) override {
+    ++lookups_;
+    v1::MemorySpec& spec = *response->mutable_memory()->mutable_spec();
+    spec.set_name("m");
+    spec.set_model(v1::MODEL_EXACT);
+    spec.set_key_bits(64);
+    spec.set_shifts(shifts_);
+    return unary_ ? Count(unary_) : grpc::Status::OK;
   }
   grpc::Status DeleteItems(grpc::ServerContext*, const v1::DeleteItemsRequest*,
                            v1::DeleteItemsResponse*) override {
@@ -143,6 +151,52 @@ TEST_F(FailuresTest, AStoreIsNeverRepeatedAndSaysHowFarItGot) {
   EXPECT_GT(failure.in_doubt, 0);
   EXPECT_LT(failure.acknowledged + failure.in_doubt, 300000);
   EXPECT_EQ(calls_, 1);
+}
+
+TEST_F(FailuresTest, TheFirstRequestOfARecallCountsEachShift) {
+  std::atomic<int> first = 0;
+  recall_ = [&](RecallStream& stream) {
+    v1::RecallRequest request;
+    stream.Read(&request);
+    first = CueCount(request);
+    return grpc::Status(grpc::StatusCode::INTERNAL, "seen");
+  };
+  const Client client = Connect();
+  const auto first_request = [&](const QueryOptions& options) {
+    EXPECT_TRUE(Fails(client.Recall("m", Keys(999), options).status(), kInternal, "seen"));
+    return first.load();
+  };
+  shifts_ = 15;
+  EXPECT_EQ(first_request({}), 256 / 31);
+  shifts_ = 511;
+  EXPECT_EQ(first_request({}), 1);
+  shifts_ = 0;
+  EXPECT_EQ(first_request({}), 256);
+  EXPECT_EQ(first_request({}), 256);
+  EXPECT_EQ(lookups_, 3);  // a memory with no shifts is looked up once
+}
+
+TEST_F(FailuresTest, TheFirstRequestOfAStoreThatSearchesCountsEachShiftAndTheWidth) {
+  std::atomic<int> first = 0;
+  store_ = [&](StoreStream& stream) {
+    v1::StoreRequest request;
+    stream.Read(&request);
+    const v1::PackedPatterns& keys = request.packed_items().keys();
+    first = static_cast<int>(keys.bits().size() / BytesFor(keys.width()));
+    return grpc::Status(grpc::StatusCode::INTERNAL, "seen");
+  };
+  const auto first_request = [&](size_t count, uint32_t width, const StoreOptions& options) {
+    const std::vector<Item> items(count, {.key = Bits(std::string(width, '0'))});
+    EXPECT_TRUE(Fails(Connect().Store("m", items, options).status(), kInternal, "seen"));
+    return first.load();
+  };
+  EXPECT_EQ(first_request(4096, 64, {.unless_within = 1}), 4096);
+  shifts_ = 15;
+  EXPECT_EQ(first_request(4096, 64, {.unless_within = 1}), 4096 / 31);
+  EXPECT_EQ(first_request(200, 16384, {.unless_within = 1}), 2048 / 31 + 1);
+  EXPECT_EQ(first_request(4096, 64, {}), 4096);
+  EXPECT_EQ(first_request(1, 64, {.unless_within = 1}), 1);
+  EXPECT_EQ(lookups_, 3);
 }
 
 TEST_F(FailuresTest, ALostStreamResumesWithEachResultOnceAndWhole) {

@@ -1,5 +1,7 @@
 """What the Python client adds to matching: columns, and arrays of variants."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from packaged import engram
@@ -80,3 +82,69 @@ def test_the_position_of_a_bad_variant_counts_patterns(client):
     with pytest.raises(engram.InvalidArgumentError, match=r"cues\[1000\]") as caught:
         memory.recall_many(["f0"] * 1000 + ["zz", "f0"], variants=3)
     assert caught.value.position == 1000
+
+
+def test_variants_come_in_any_container(client):
+    numbers = np.random.default_rng(0).integers(2**64, size=(3, 8), dtype=np.uint64)
+    packed = numbers.astype(">u8").view(np.uint8).reshape(3, 8, 8)
+    bits = np.unpackbits(packed, axis=2)
+    memory = client.create_memory("m", key_bits=64, radius=0)
+    memory.store_many(numbers[[0, 1, 2], [5, 0, 7]])
+    texts = [[f"{number:016x}" for number in row] for row in numbers.tolist()]
+    plain = [list(bits), list(packed), bits.tolist(), texts, np.array(texts)]
+    plain += [dict(zip("xyz", bits, strict=True)), [engram.Patterns(64, rows) for rows in packed]]
+    for form in plain:
+        assert memory.recall_many(form).best_variants.tolist() == [5, 0, 7]
+    for form in (
+        *plain,
+        iter(bits),
+        numbers,
+        numbers.view(np.int64),
+        list(numbers),
+        numbers.tolist(),
+    ):
+        assert memory.recall_many(form, variants=8).best_variants.tolist() == [5, 0, 7]
+    for cue in numbers[0], iter(texts[0]), bits[0].reshape(8, 8, 8):
+        assert memory.recall(cue, variants=8).matches[0].variant == 5
+    for form, variants, reason in (
+        (numbers, None, "give variants=8"),
+        (numbers, 4, "is 4, but cues has 8 for each cue"),
+        ([bits[0], bits[1, :7]], None, r"cues\[1\]: .* as the first, 8, not 7"),
+        ([bits[0, :, :60]], None, r"shape \(8, 60\)"),
+        (texts[0][:1], 2, "the 1 pattern given"),
+    ):
+        with pytest.raises(engram.InvalidArgumentError, match=reason):
+            memory.recall_many(form, variants=variants)
+
+
+def test_a_bad_argument_is_named(client):
+    memory = client.create_memory("m", key_bits=8, measure="dice")
+    invalid = engram.InvalidArgumentError
+    for name, value, kind, reason in (
+        ("shifts", -1, invalid, "is -1, but may not be negative"),
+        ("shifts", 2**32, invalid, "too large"),
+        ("shifts", 2**70, invalid, "too large"),
+        ("shifts", "1", TypeError, "expected an integer, not str"),
+        ("threshold", "0.7", TypeError, "expected a number, not str"),
+        ("measure", "cosine", invalid, "tanimoto"),
+    ):
+        for call in (
+            partial(memory.recall, "f0"),
+            memory.pairs,
+            partial(client.create_memory, "other", key_bits=8),
+        ):
+            with pytest.raises(kind, match=f"^{name}: .*{reason}"):
+                call(**{name: value})
+    with pytest.raises(TypeError, match=r"^unless_similar: "):
+        memory.store("f0", unless_similar="1")
+
+
+def test_every_table_slices_like_a_list(client):
+    memory = client.create_memory("m", key_bits=8)
+    receipts = memory.store_many(["f0", "f0", "0f", "0f"], ids=list("abcd"))
+    (items,) = memory.export()
+    assert memory.groups()[0:1] == [["a", "b"]]
+    results = memory.recall_many(["f0", "0f"])
+    for table in receipts, items, items.keys, results, memory.pairs(), memory.groups():
+        assert table[::-1] == list(table)[::-1]
+        assert table[-1:9] == [table[-1]]

@@ -80,6 +80,26 @@ def test_a_write_is_repeated_only_if_it_was_shed(relay):
     assert (caught.value.in_doubt, relay.calls.count("DeleteItems")) == (2, 1)
 
 
+def test_a_first_request_counts_each_shift(relay):
+    with engram.Client(relay.address) as client:
+        for bits, shifts, unless_within, first in (
+            (64, None, 0, 4096),
+            (64, 15, None, 4096),
+            (64, 15, 0, 4096 // 31),
+            (16384, 15, 0, 2048 // 31),
+        ):
+            memory = client.create_memory(f"m{first}-{shifts}", key_bits=bits, shifts=shifts)
+            relay.faults["Store"] = ["lose"]
+            with pytest.raises(engram.UnavailableError) as caught:
+                memory.store_many(np.zeros((4096, bits // 8), "u1"), unless_within=unless_within)
+            assert caught.value.in_doubt == first
+
+        for options, cues, requests in ({}, 8, 1), ({}, 9, 2), ({"shifts": 0}, 256, 1):
+            relay.calls.clear()
+            memory.recall_many(np.full((cues, bits // 8), 9, "u1"), **options)
+            assert sum(call.endswith("StreamRecall") for call in relay.calls) == requests
+
+
 def test_a_write_that_is_shed_until_the_timeout_is_not_in_doubt(relay):
     def drop(timeout):
         relay.faults["DropMemory"] = ["shed"] * 1000

@@ -154,6 +154,7 @@ class Client {
   // Each request is atomic, and a job of up to 4,096 items and 4 MiB is one request. A span is
   // checked whole before any of it is sent, and two different items with one id are refused. From
   // a source they are refused within a request; across requests the later replaces the earlier.
+  // If items may be skipped, each counts once for each shift at which it is tried.
   absl::StatusOr<Receipt> Store(std::string_view memory, const Item& item,
                                 const StoreOptions& options = {}) const;
   absl::StatusOr<StoreReport> Store(std::string_view memory, std::span<const Item> items,
@@ -163,9 +164,9 @@ class Client {
                                     const Sink<Receipt>& receipts,
                                     const StoreOptions& options = {}) const;
 
-  // One result per cue. Each request is answered from one revision, and a job of up to 256 entries
-  // is one request. With `variants` N, each N entries in a row are one cue, and the position of an
-  // error still counts entries.
+  // One result per cue. Each request is answered from one revision, and a job of up to 256 entries,
+  // each shift counted, is one request. With `variants` N, each N entries in a row are one cue, and
+  // the position of an error still counts entries.
   absl::StatusOr<Result> Recall(std::string_view memory, const Pattern& cue,
                                 const QueryOptions& options = {}) const;
   absl::StatusOr<std::vector<Result>> Recall(std::string_view memory, std::span<const Pattern> cues,

@@ -227,7 +227,7 @@ class Pace:
     """Sizes requests by the server's speed, so that each stays well inside the timeout."""
 
     def __init__(self, first: int, most: int, timeout: float) -> None:
-        self.size = min(first, most)
+        self.size = max(1, min(first, most))
         self._most = most
         self._target = min(1.0, timeout / 8)
 

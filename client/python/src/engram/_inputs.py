@@ -88,7 +88,7 @@ def _column(entries: Patterns | Entries, width: int, field: str) -> Column:
     if isinstance(entries, Patterns):
         return _checked(entries, width, field)
     if isinstance(entries, np.ndarray):
-        return _from_array(entries, width, field)
+        return _from_array(entries, width, field, entries.shape)
     kinds = set(map(type, entries))
     if kinds == {str}:
         return entries
@@ -184,7 +184,7 @@ def _from_one(pattern: PatternLike, width: int) -> Patterns:
             # Such is a row of mixed types, or one with None for its unknown bits.
             with suppress(TypeError, ValueError, OverflowError):
                 array = array.astype(float)
-        return _from_array(array.reshape(1, -1), width, "pattern")
+        return _from_array(array.reshape(1, -1), width, "pattern", array.shape)
     if pattern.width == width and (
         len(pattern.bits) != size or len(pattern.known) not in (0, size)
     ):
@@ -194,7 +194,8 @@ def _from_one(pattern: PatternLike, width: int) -> Patterns:
     return _checked(read_patterns(pattern, pattern.width), width, "pattern")
 
 
-def _from_array(array: NDArray[Any], width: int, field: str) -> Patterns:
+def _from_array(array: NDArray[Any], width: int, field: str, shape: tuple[int, ...]) -> Patterns:
+    """`shape` is the one that the caller gave."""
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{field}: expected {_FORMS}, not {array.dtype}")
     if array.ndim and not len(array):
@@ -212,7 +213,7 @@ def _from_array(array: NDArray[Any], width: int, field: str) -> Patterns:
     if values.dtype == np.uint8 and elements == bytes_for(width):
         return _checked(Patterns(width, values.reshape(len(values), -1)), width, field)
     raise InvalidArgumentError(
-        f"{field}: got {values.dtype} of shape {values.shape}, but a pattern is a row of {width} "
+        f"{field}: got {values.dtype} of shape {shape}, but a pattern is a row of {width} "
         f"bits, a row of {bytes_for(width)} packed uint8, or an integer of {width} bits"
     )
 

@@ -1,12 +1,13 @@
 """Items and receipts, singly and by column."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from engram._indexed import Indexed
 from engram._patterns import Pattern, Patterns, join, read_patterns
 from engram._types import Fate, Load, MemorySpec
 from engram._wire import Message
@@ -22,7 +23,7 @@ class Item:
 
 
 @dataclass(frozen=True, eq=False)
-class Items:
+class Items(Indexed[Item]):
     """Many items. Each column has an entry per item."""
 
     ids: NDArray[np.object_]
@@ -34,14 +35,11 @@ class Items:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, index: int) -> Item:
+    def _row(self, index: int) -> Item:
         value = None if self.values is None else self.values[index]
         return Item(
             self.ids[index], self.keys[index], value, self.payloads[index], self.tags[index]
         )
-
-    def __iter__(self) -> Iterator[Item]:
-        return map(self.__getitem__, range(len(self)))
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Receipt:
 
 
 @dataclass(frozen=True, eq=False)
-class Receipts:
+class Receipts(Indexed[Receipt]):
     """What a store did with many items. Each column has an entry per item."""
 
     ids: NDArray[np.object_]
@@ -69,11 +67,8 @@ class Receipts:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def __getitem__(self, index: int) -> Receipt:
+    def _row(self, index: int) -> Receipt:
         return Receipt(self.ids[index], self.fates[index].item(), self.blocking_ids[index] or None)
-
-    def __iter__(self) -> Iterator[Receipt]:
-        return map(self.__getitem__, range(len(self)))
 
 
 def objects(entries: list[Any]) -> NDArray[np.object_]:

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from engram import _containers, _inputs, _pairs, _query, _store, _variants, _wire
+from engram import _containers, _inputs, _pairs, _query, _store, _wire
 from engram._connection import Connection
 from engram._errors import EngramError, InvalidArgumentError, malformed, place_in_batch
 from engram._items import Item, ItemReader, Items, Receipt, Receipts
@@ -30,6 +30,14 @@ def describe(connection: Connection, name: str, measure: bool, allow_stale: bool
 
 def _one(entry: Any) -> list[Any] | None:
     return None if entry is None else [entry]
+
+
+def _sides(keys: Any, values: Any) -> dict[str, Any]:
+    given = {"keys": keys, "values": values}
+    sides = {name: side for name, side in given.items() if side is not None}
+    if not sides:
+        raise InvalidArgumentError("give a key, a value, or both")
+    return sides
 
 
 def _ids(ids: Iterable[str]) -> list[str]:
@@ -88,6 +96,7 @@ class Memory:
     ) -> Receipts:
         """Up to 4,096 items and 4 MiB are atomic. An error says how far a larger batch got.
 
+        If items may be skipped, each counts once for each shift at which it is tried.
         A mapping of keys gives the ids too. Any other mapping is read by id.
         """
         batch = _store.Batch(self.spec, keys, values, ids, payloads, tags)
@@ -100,10 +109,11 @@ class Memory:
 
         With `variants`, the cue is a batch of that many patterns.
         """
-        return self.recall_many(_variants.of_one_cue(cue, options.get("variants")), **options)[0]
+        cues = {"cues": cue}
+        return _query.ask(self._connection, self.spec, "Recall", cues, options, one_cue=True)[0]
 
     def recall_many(self, cues: PatternsLike, **options: Unpack[RecallOptions]) -> Results:
-        """An array of shape (cues, variants, bits) sets `variants` by itself."""
+        """An array of shape (cues, variants, bits), or a list of its rows, sets `variants`."""
         return _query.ask(self._connection, self.spec, "Recall", {"cues": cues}, options)
 
     def complete(
@@ -113,11 +123,8 @@ class Memory:
         **options: Unpack[CompleteOptions],
     ) -> Result:
         """What is the whole pattern, given part of the key, part of the value, or both?"""
-        keys, values = (
-            None if side is None else _variants.of_one_cue(side, options.get("variants"))
-            for side in (key, value)
-        )
-        return self.complete_many(keys, values, **options)[0]
+        sides = _sides(key, value)
+        return _query.ask(self._connection, self.spec, "Complete", sides, options, one_cue=True)[0]
 
     def complete_many(
         self,
@@ -125,11 +132,7 @@ class Memory:
         values: PatternsLike | None = None,
         **options: Unpack[CompleteOptions],
     ) -> Results:
-        given = {"keys": keys, "values": values}
-        sides = {name: side for name, side in given.items() if side is not None}
-        if not sides:
-            raise InvalidArgumentError("give a key, a value, or both")
-        return _query.ask(self._connection, self.spec, "Complete", sides, options)
+        return _query.ask(self._connection, self.spec, "Complete", _sides(keys, values), options)
 
     def pairs(self, *, progress: Progress | None = None, **options: Unpack[PairOptions]) -> Pairs:
         """Every pair of one revision, in the order of their younger items.

@@ -12,6 +12,7 @@ from engram import _options, _wire
 from engram._closeness import Closeness, entries_at
 from engram._connection import Connection
 from engram._errors import malformed
+from engram._indexed import Indexed
 from engram._items import objects
 from engram._types import MemorySpec, PairOptions
 from engram._wire import Message
@@ -32,7 +33,7 @@ class Pair:
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class Pairs(Indexed[Pair]):
     """Many pairs. Each column has an entry per pair, or is empty where it does not apply."""
 
     a: NDArray[np.object_]
@@ -45,16 +46,13 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.a)
 
-    def __getitem__(self, index: int) -> Pair:
+    def _row(self, index: int) -> Pair:
         closeness = entries_at(index, self.distances, self.scores, self.shifts)
         return Pair(self.a[index], self.b[index], *closeness)
 
-    def __iter__(self) -> Iterator[Pair]:
-        return map(self.__getitem__, range(len(self)))
-
 
 @dataclass(frozen=True, eq=False)
-class Groups:
+class Groups(Indexed[list[str]]):
     """Many groups. Indexing gives one, oldest item first: `ids[offsets[i]:offsets[i + 1]]`."""
 
     ids: NDArray[np.object_]
@@ -68,13 +66,9 @@ class Groups:
     def __len__(self) -> int:
         return len(self.offsets) - 1
 
-    def __getitem__(self, index: int) -> list[str]:
-        group = range(len(self))[index]
-        ids: list[str] = self.ids[self.offsets[group] : self.offsets[group + 1]].tolist()
+    def _row(self, index: int) -> list[str]:
+        ids: list[str] = self.ids[self.offsets[index] : self.offsets[index + 1]].tolist()
         return ids
-
-    def __iter__(self) -> Iterator[list[str]]:
-        return map(self.__getitem__, range(len(self)))
 
 
 def download(

@@ -1,6 +1,6 @@
 """One pattern, and many of one width."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeAlias
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engram._errors import InvalidArgumentError
+from engram._indexed import Indexed
 from engram._wire import Message
 
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -65,7 +66,7 @@ class Pattern:
 
 
 @dataclass(frozen=True, eq=False)
-class Patterns:
+class Patterns(Indexed[Pattern]):
     """Many patterns of one width, a row each."""
 
     width: int
@@ -85,14 +86,11 @@ class Patterns:
     def __len__(self) -> int:
         return len(self.bits)
 
-    def __getitem__(self, index: int) -> Pattern:
+    def _row(self, index: int) -> Pattern:
         if self.known is None or np.array_equal(self.known[index], all_known(self.width)):
             return Pattern(self.width, self.bits[index].tobytes())
         known = self.known[index]
         return Pattern(self.width, (self.bits[index] & known).tobytes(), known.tobytes())
-
-    def __iter__(self) -> Iterator[Pattern]:
-        return map(self.__getitem__, range(len(self)))
 
 
 class ArrayLike(Protocol):

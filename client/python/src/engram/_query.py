@@ -8,7 +8,6 @@ from typing import Any
 from engram import _containers, _inputs, _options, _variants, _wire
 from engram._connection import Connection, Pace
 from engram._errors import EngramError, InvalidArgumentError, place_in_batch
-from engram._patterns import PatternsLike
 from engram._results import ResultReader, Results
 from engram._types import CompleteOptions, MemorySpec
 from engram._wire import Message
@@ -24,12 +23,20 @@ def ask(
     connection: Connection,
     spec: MemorySpec,
     method: str,
-    given: Mapping[str, PatternsLike],
+    given: Mapping[str, Any],
     given_options: Mapping[str, Any],
+    one_cue: bool = False,
 ) -> Results:
     """`given` holds the caller's "cues", or its "keys", its "values" or both."""
+    options = _options.message(given_options, CompleteOptions)
+    variants = options.variants if options.HasField("variants") else None
+    if one_cue:
+        given = {field: _variants.of_one_cue(side, variants) for field, side in given.items()}
     lined_up, ids = _containers.line_up(given)
-    flattened, variants = _variants.flatten(lined_up, spec, given_options.get("variants"))
+    flattened: dict[str, Any] = {}
+    if not one_cue:
+        lined_up = {field: _variants.rereadable(side) for field, side in lined_up.items()}
+        flattened, variants = _variants.flatten(lined_up, spec, variants)
     counted = ids is not None or bool(flattened)
     sides = {
         "value_cues" if field == "values" else "cues": column
@@ -39,10 +46,9 @@ def ask(
     patterns, *others = {len(side) for side in sides.values()}
     if others:
         raise InvalidArgumentError("values: needs as many entries as there are keys")
-    if flattened:
-        given_options = {**given_options, "variants": variants}
-    options = _options.message(given_options, CompleteOptions)
     per_cue = _variants.per_cue(variants, patterns)
+    if flattened:
+        options.variants = per_cue
     total = patterns // per_cue
     has_radius = options.HasField("radius") or spec.radius is not None
     reader = ResultReader(spec, total, complete=method == "Complete", has_radius=has_radius)
@@ -59,7 +65,8 @@ def ask(
 
     row_bytes = sum(_inputs.row_bytes(side, widths[name]) for name, side in sides.items())
     most = max(1, min(_MOST_PATTERNS, _REQUEST_BYTES // row_bytes) // per_cue)
-    pace = Pace(max(1, _FIRST_PATTERNS // per_cue), most, connection.timeout)
+    turns = _variants.turns(options.shifts if options.HasField("shifts") else spec.shifts)
+    pace = Pace(_FIRST_PATTERNS // (per_cue * turns), most, connection.timeout)
     stream = f"Stream{method}"
     in_flight: deque[tuple[int, Message, Any, float]] = deque()
     sent = answered = 0

@@ -1,6 +1,5 @@
 """The answers to cues, singly and by column."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 
 from engram._closeness import Closeness, entries_at
 from engram._errors import InternalError, malformed
+from engram._indexed import Indexed
 from engram._items import Item, ItemReader, Items
 from engram._patterns import Pattern, Patterns, bytes_for, mask_of, read_patterns
 from engram._types import MemorySpec, Stop, Verdict
@@ -63,7 +63,7 @@ class Result:
 
 
 @dataclass(frozen=True, eq=False)
-class Results:
+class Results(Indexed[Result]):
     """The answers to many cues. Indexing gives a `Result`.
 
     The matches of cue i are the entries `offsets[i]:offsets[i + 1]` of `items`, `distances`,
@@ -126,8 +126,7 @@ class Results:
     def __len__(self) -> int:
         return len(self.verdicts)
 
-    def __getitem__(self, index: int) -> Result:
-        cue = range(len(self))[index]
+    def _row(self, cue: int) -> Result:
         output, key, value = (
             column[cue] if column is not None and self.has_output[cue] else None
             for column in (self.outputs, self.keys, self.values)
@@ -146,9 +145,6 @@ class Results:
             int(self.revisions[cue]),
             bool(self.found[cue]),
         )
-
-    def __iter__(self) -> Iterator[Result]:
-        return map(self.__getitem__, range(len(self)))
 
 
 class _PatternColumn:

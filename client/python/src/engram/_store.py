@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from engram import _containers, _inputs, _wire
+from engram import _containers, _inputs, _variants, _wire
 from engram._connection import Connection, Pace
 from engram._errors import EngramError, InvalidArgumentError, invalid_entry, place_in_batch
 from engram._items import Receipts, objects
-from engram._patterns import Patterns, PatternsLike
+from engram._patterns import Patterns, PatternsLike, bytes_for
 from engram._types import MemorySpec, read_load
 from engram._wire import Message
 
@@ -18,8 +18,10 @@ Payloads: TypeAlias = Iterable[bytes] | Mapping[str, bytes]
 TagSets: TypeAlias = Iterable[Iterable[str]] | Mapping[str, Iterable[str]]
 
 _MOST_ITEMS = 32768
-# If items may be skipped, each costs a search, which may be slow.
-_FIRST_ITEMS_IF_SEARCHING = 4096
+# If items may be skipped, each costs a search, which may be slow. Until the server's speed is
+# known, a request then holds this many keys and bytes of keys, with each shift counted.
+_FIRST_SEARCHES = 4096
+_FIRST_SEARCH_BYTES = 4 << 20
 _REQUEST_BYTES = 16 << 20
 
 
@@ -129,7 +131,10 @@ def store(connection: Connection, batch: Batch, **unless: float | None) -> Recei
             (reply_bytes, _wire.MAX_REPLY_BYTES),
         )
     ]
-    first_size = _FIRST_ITEMS_IF_SEARCHING if searching else _MOST_ITEMS
+    first_size = _MOST_ITEMS
+    if searching:
+        searches = min(_FIRST_SEARCHES, _FIRST_SEARCH_BYTES // bytes_for(batch.spec.key_bits))
+        first_size = searches // _variants.turns(batch.spec.shifts)
     pace = Pace(first_size, _MOST_ITEMS, connection.timeout)
     ids: list[str] = []
     blocking_ids: list[str] = []

@@ -36,11 +36,26 @@ def make(kind: str, /, **fields: object) -> Message:
     """A message. Fields that are None are left out."""
     try:
         return _CLASSES[f"engram.v1.{kind}"](**fields)
-    except ValueError as error:
+    except (TypeError, ValueError, OverflowError) as error:
         if len(fields) > 1:  # Protocol Buffers does not say which
             for field, value in fields.items():
                 make(kind, **{field: value})
-        raise invalid_field(next(iter(fields)), str(error)) from None
+        raise _refusal(kind, *next(iter(fields.items())), error) from None
+
+
+def _refusal(kind: str, name: str, value: object, error: Exception) -> Exception:
+    """Says why Protocol Buffers would not put a value in a field."""
+    field = _CLASSES[f"engram.v1.{kind}"].DESCRIPTOR.fields_by_name[name]
+    whole = field.type in (field.TYPE_UINT32, field.TYPE_UINT64)
+    if whole or field.type == field.TYPE_DOUBLE:
+        if isinstance(value, int | np.integer) and not isinstance(value, bool):
+            fault = "but may not be negative" if value < 0 else "which is too large"
+            return invalid_field(name, f"is {value}, {fault}")
+        wanted = "an integer" if whole else "a number"
+        return TypeError(f"{name}: expected {wanted}, not {type(value).__name__}")
+    if isinstance(error, TypeError):
+        return TypeError(f"{name}: {error}")
+    return invalid_field(name, str(error))
 
 
 @cache
@@ -76,12 +91,12 @@ def enum_of(message: str, field: str) -> str | None:
 def number(enum: str, text: object) -> int:
     if text is None:
         return 0
-    choices = _choices(enum)
-    if enum == "Measure" and text == "tanimoto":
-        text = "jaccard"
-    if not isinstance(text, str) or text not in choices:
-        raise invalid_field(enum.lower(), f"{text!r} is not one of {', '.join(choices)}")
-    return choices.index(text) + 1
+    known = {choice: at for at, choice in enumerate(_choices(enum), 1)}
+    if enum == "Measure":
+        known["tanimoto"] = known["jaccard"]
+    if not isinstance(text, str) or text not in known:
+        raise invalid_field(enum.lower(), f"{text!r} is not one of {', '.join(known)}")
+    return known[text]
 
 
 def numbers(column: Any, dtype: Any) -> NDArray[Any]:
