@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "absl/strings/str_format.h"
 #include "engram/status.h"
@@ -51,10 +52,9 @@ absl::Status RunScan::Add(uint64_t lane, uint64_t first, std::string_view bytes)
   const auto is_known = [&](const Record& record) {
     return record.sequence < from_ && !std::ranges::binary_search(rewritten_, record.sequence);
   };
-  for (size_t i = 0; i < records.size(); ++i) {
-    if (!is_known(records[i])) found_.Add(items_.checksums[i]);
-  }
   if (first < from_) std::erase_if(records, is_known);
+  found_.items += records.size();
+  found_.digest += std::accumulate(items_.checksums.begin(), items_.checksums.end(), uint64_t{0});
   // The tallies cover whole lanes, so other shards' items are left out only now.
   if (reader_.shard.count > 1) {
     std::erase_if(records, [&](const Record& record) {

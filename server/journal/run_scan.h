@@ -39,6 +39,7 @@ class RunScan {
   const uint64_t from_;
   const ChangeReader& reader_;
   std::vector<uint64_t> rewritten_;  // the live items below from_ that were, ascending
+  // Their digests count only when the reader starts from nothing.
   Tally expected_;
   Tally found_;
   uint64_t last_first_ = 0;
