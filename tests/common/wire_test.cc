@@ -8,7 +8,8 @@ namespace engram {
 namespace {
 
 TEST(Wire, EveryQueryOptionHasARowAndSurvivesTheWire) {
-  const QueryOptions options{3, 0, {"a", "b"}, Tie::kKeep, 0.0, true, true, Update::kSync, 7, true};
+  const QueryOptions options{3, 0,    {"a", "b"},     Tie::kKeep, 0.0, true, true, Update::kSync,
+                             7, true, Measure::kDice, 0.0,        0,   2};
   v1::QueryOptions message;
   wire::Write(options, &message);
   std::vector<const google::protobuf::FieldDescriptor*> written;
