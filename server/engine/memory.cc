@@ -262,9 +262,10 @@ absl::Status Memory::Commit(std::span<Write* const> writes) {
   if (pending.revisions.empty()) return absl::OkStatus();
 
   const std::lock_guard lock(publish_mutex_);
+  // The next try must catch up once it has its turn, or a long write would lose every time.
+  maybe_behind_ = true;
   if (snapshot() != base.lock()) return absl::AbortedError("another server wrote first");
   try {
-    maybe_behind_ = true;
     ENGRAM_RETURN_IF_ERROR(around_.journal.Commit(id_, pending.revisions));
     pending.growth.Set({});
     Publish(pending.snapshot);

@@ -116,7 +116,7 @@ class Memory {
   std::mutex write_mutex_;
   std::atomic<Clock::time_point> writing_since_ = Clock::time_point::max();
   absl::InsecureBitGen stamps_;
-  bool maybe_behind_ = false;  // a commit failed in a way that leaves its outcome unknown
+  bool maybe_behind_ = false;  // a commit lost to another server, or its outcome is unknown
 
   // Held from a commit or a read of the journal until its snapshot is published.
   std::mutex publish_mutex_;
